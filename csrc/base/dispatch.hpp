@@ -1,0 +1,27 @@
+#pragma once
+
+// A file named *.simd.cpp is compiled once per instruction set, with GRAPHREG_ISA as the name of
+// a namespace. It defines one function there that returns a table of function pointers. All else
+// in it must have internal linkage, and it must not use Eigen or standard-library templates: the
+// linker keeps one copy of each, and the baseline path could end up with the AVX2 one.
+
+namespace graphreg {
+
+// False on other processors, and where the environment has GRAPHREG_SIMD=baseline.
+bool use_avx2();
+
+}  // namespace graphreg
+
+#ifdef __x86_64__
+#define GRAPHREG_DISPATCH(function) (use_avx2() ? avx2::function : baseline::function)
+#else
+#define GRAPHREG_DISPATCH(function) (baseline::function)
+#endif
+
+#define GRAPHREG_DECLARE_PER_ISA(declaration) \
+  namespace baseline {                        \
+  declaration;                                \
+  }                                           \
+  namespace avx2 {                            \
+  declaration;                                \
+  }

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "base/types.hpp"
+
+namespace graphreg {
+
+// What one call may use and whom it answers to: its threads, progress reports and interruption.
+// All parallel loops go through here, so no other file knows about OpenMP.
+class Runtime {
+ public:
+  // Called on the calling thread about ten times a second. It stops the work by throwing.
+  using Monitor = std::function<void(const char* stage, double fraction)>;
+
+  explicit Runtime(int threads = 1, Monitor monitor = {});
+
+  int threads() const { return threads_; }
+
+  // Both do nothing on a worker thread, so they are safe inside the loops below.
+  void report(const char* stage, double fraction);
+  void poll();
+
+  // Runs task(i, thread) for i in [0, count), handing tasks out in order and polling between them.
+  // If tasks throw, the exception of the lowest i is rethrown here.
+  template <class Task>
+  void for_tasks(Offset count, const Task& task) {
+    run(count, &task, [](const void* erased, Offset i, int thread) {
+      (*static_cast<const Task*>(erased))(i, thread);
+    });
+  }
+
+  // Runs body(begin, end, thread) over [0, count) in pieces of `grain`.
+  template <class Body>
+  void for_ranges(Offset count, Offset grain, const Body& body) {
+    for_tasks((count + grain - 1) / grain, [&](Offset piece, int thread) {
+      body(piece * grain, std::min(count, (piece + 1) * grain), thread);
+    });
+  }
+
+  // Runs body(i) for each i in [0, count), where one call costs a few nanoseconds.
+  template <class Body>
+  void for_each(Offset count, const Body& body) {
+    for_ranges(count, 1 << 15, [&](Offset begin, Offset end, int) {
+      for (Offset i = begin; i < end; ++i) body(i);
+    });
+  }
+
+ private:
+  void run(Offset count, const void* task, void (*call)(const void*, Offset, int));
+
+  int threads_;
+  Monitor monitor_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  const char* stage_ = "preparing";
+  double fraction_ = 0;
+};
+
+}  // namespace graphreg

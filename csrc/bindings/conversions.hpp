@@ -1,0 +1,47 @@
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "base/runtime.hpp"
+
+namespace graphreg::bindings {
+
+namespace py = pybind11;
+
+// A C-contiguous argument; pybind11 copies only what has another layout or type.
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+// Hands a buffer to NumPy without a copy.
+template <class T>
+py::array_t<T> to_numpy(Buffer<T> buffer, std::vector<py::ssize_t> shape = {}) {
+  if (shape.empty()) shape.push_back(buffer.size());
+  auto owned = std::make_unique<Buffer<T>>(std::move(buffer));
+  const py::capsule owner(owned.get(), [](void* held) { delete static_cast<Buffer<T>*>(held); });
+  return py::array_t<T>(shape, owned.release()->data(), owner);
+}
+
+// How Python wants one call to run; it mirrors graphreg._execution.
+struct Execution {
+  int threads;
+  py::object progress;  // None, or a callable (stage, fraction)
+};
+
+// Returns work(runtime), computed without the GIL. Signals and the progress callback get their turn
+// whenever the runtime polls, and what they raise ends the work.
+template <class Work>
+auto run_released(const Execution& execution, const Work& work) {
+  Runtime runtime(execution.threads, [&](const char* stage, double fraction) {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!execution.progress.is_none()) execution.progress(stage, fraction);
+  });
+  const py::gil_scoped_release released;
+  return work(runtime);
+}
+
+}  // namespace graphreg::bindings

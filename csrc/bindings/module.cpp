@@ -1,0 +1,27 @@
+#include "base/dispatch.hpp"
+#include "base/errors.hpp"
+#include "base/machine.hpp"
+#include "bindings/conversions.hpp"
+
+namespace graphreg::bindings {
+
+void bind_graph(py::module_& module);
+
+PYBIND11_MODULE(_core, module) {
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const TooLarge& error) {
+      py::set_error(PyExc_MemoryError, error.what());
+    }
+  });
+  module.def("usable_cores", &usable_cores);
+  module.def("uses_avx2", &use_avx2);
+  py::class_<Execution>(module, "Execution").def(py::init([](int threads, py::object progress) {
+    return Execution{std::max(threads, 1), std::move(progress)};
+  }));
+
+  bind_graph(module);
+}
+
+}  // namespace graphreg::bindings

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/buffer.hpp"
+#include "base/runtime.hpp"
+#include "base/types.hpp"
+
+namespace graphreg {
+
+// Borrowed compressed rows. offsets[0] need not be zero, so a run of rows is a view too.
+struct CsrView {
+  Index n = 0;
+  const Offset* offsets = nullptr;
+  const Index* columns = nullptr;
+  const double* weights = nullptr;
+
+  Offset entries() const { return offsets[n] - offsets[0]; }
+
+  // How many rows make a parallel task worth its overhead.
+  Offset grain() const { return 1 + (Offset(n) << 16) / (entries() + n + 1); }
+};
+
+struct Csr {
+  Buffer<Offset> offsets;
+  Buffer<Index> columns;
+  Buffer<double> weights;
+
+  // Room for n rows, of which row i has length(i) entries.
+  template <class Length>
+  static Csr with_row_lengths(Index n, const Length& length, Runtime& runtime) {
+    Buffer<Offset> starts(Offset(n) + 1);
+    starts[0] = 0;
+    runtime.for_each(n, [&](Offset i) { starts[i + 1] = length(Index(i)); });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const Offset entries = starts[n];
+    return {std::move(starts), Buffer<Index>(entries), Buffer<double>(entries)};
+  }
+
+  CsrView view() const {
+    return {Index(offsets.size() - 1), offsets.data(), columns.data(), weights.data()};
+  }
+};
+
+// Runs body(i, thread) for every row, in parallel.
+template <class Body>
+void for_rows(const CsrView& rows, Runtime& runtime, const Body& body) {
+  runtime.for_ranges(rows.n, rows.grain(), [&](Offset begin, Offset end, int thread) {
+    for (Index i = Index(begin); i < end; ++i) body(i, thread);
+  });
+}
+
+}  // namespace graphreg

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/csr.hpp"
+
+namespace graphreg {
+
+// Checks untrusted rows whose arrays hold `stored` entries, and throws if they are corrupt or hold
+// an invalid weight. Returns whether they can be used as they are: exactly symmetric, without
+// zeros or repeats. Loops and unsorted rows are fine. It streams through the arrays once.
+bool inspect_rows(const CsrView& rows, Offset stored, Runtime& runtime);
+
+}  // namespace graphreg

@@ -1,0 +1,95 @@
+"""Checks of single arguments, whose errors name the argument and the first offending entry."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+
+def is_pandas(value: object, *kinds: str) -> bool:
+    """Whether `value` is one of the named pandas types, without importing pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, tuple(getattr(pandas, k) for k in kinds))
+
+
+def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
+def check_integer(name: str, value: object, minimum: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer; got {value!r}")
+    if minimum is not None and int(value) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}; got {value}")
+    return int(value)
+
+
+def check_positive(name: str, value: object, remedy: str = "") -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number; got {value!r}")
+    if not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be positive and finite; got {value}{remedy}")
+    return float(value)
+
+
+def entry_name(name: str, flat_index: int | np.integer[Any], shape: tuple[int, ...]) -> str:
+    """Spell an entry as the user would index it, such as ``values[3, 1]``."""
+    return f"{name}[{', '.join(map(str, np.unravel_index(flat_index, shape)))}]" if shape else name
+
+
+def real_array(name: str, value: Any) -> NDArray[Any]:
+    """Return booleans, integers or floats, uncopied if possible. Missing entries become NaN."""
+    if scipy.sparse.issparse(value):
+        raise TypeError(f"{name} must be dense; call .toarray() on it")
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        value = np.where(value.mask, np.nan, real_array(name, value.filled()))
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind in "biuf":
+        return array
+    if array.size and array.dtype.kind != "O":
+        raise TypeError(f"{name} must hold real numbers; its first entry is {array.flat[0]!r}")
+    missing = (None, getattr(sys.modules.get("pandas"), "NA", None))
+    converted = np.empty(array.shape)
+    for i, entry in enumerate(array.flat):
+        if entry is missing[0] or entry is missing[1]:
+            entry = np.nan
+        if isinstance(entry, complex) or not isinstance(entry, numbers.Number | np.bool_):
+            where = entry_name(name, i, array.shape)
+            raise TypeError(f"{name} must hold real numbers; {where} is {entry!r:.80}")
+        converted.flat[i] = entry
+    return converted
+
+
+def positions(name: str, value: Any, limit: int, remedy: str) -> NDArray[np.int32]:
+    """Return whole numbers in [0, limit) as int32. Floats are fine if they are whole."""
+    try:
+        array = real_array(name, value)
+    except TypeError as error:
+        raise TypeError(f"{error}; {remedy}") from None
+    if array.dtype.kind == "b":
+        raise TypeError(f"{name} must hold vertex positions, not booleans")
+    if array.size and not (array.dtype.kind != "f" and array.min() >= 0 and array.max() < limit):
+        valid = (array >= 0) & (array < np.int64(limit)) & (np.floor(array) == array)
+        if not valid.all():
+            first = np.argmin(valid)
+            raise ValueError(
+                f"{entry_name(name, first, array.shape)} is {array.flat[first]}, which is not a "
+                f"vertex position from 0 to {limit - 1}; {remedy}"
+            )
+    return array.astype(np.int32, copy=False)

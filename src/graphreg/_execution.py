@@ -1,0 +1,43 @@
+"""The `n_jobs` and `progress` arguments that every long call takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from graphreg import _core
+from graphreg._checks import check_flag, check_integer
+
+Progress = bool | Callable[[str, float], object] | None
+
+_MAX_THREADS = 256
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Follow joblib: -1 is all usable cores, -2 all but one."""
+    jobs = -1 if n_jobs is None else check_integer("n_jobs", n_jobs)
+    if jobs == 0:
+        raise ValueError("n_jobs must not be 0; pass a thread count, or None for all cores")
+    return min(jobs, _MAX_THREADS) if jobs > 0 else max(_core.usable_cores() + 1 + jobs, 1)
+
+
+@contextmanager
+def execution(n_jobs: int | None = None, progress: Progress = None) -> Iterator[_core.Execution]:
+    """Tell the core how to run. `progress` is True for a bar, or a callable (stage, fraction)."""
+    threads = thread_count(n_jobs)
+    if callable(progress):
+        yield _core.Execution(threads, progress)
+        progress("done", 1.0)
+    elif progress is not None and check_flag("progress", progress):
+        from tqdm import tqdm
+
+        with tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}") as bar:
+
+            def draw(stage: str, fraction: float) -> None:
+                bar.n = fraction
+                bar.set_description(stage)
+
+            with execution(threads, draw) as drawn:
+                yield drawn
+    else:
+        yield _core.Execution(threads, None)

@@ -1,0 +1,265 @@
+"""The graph that every method works on."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+
+from graphreg import _core, _graph_input
+from graphreg._checks import is_pandas
+from graphreg._execution import execution
+
+Symmetrize = Literal["mean", "max", "min"]
+Duplicates = Literal["sum", "mean", "max"]
+
+_PICKLE_FORMAT = 1
+
+
+class Graph:
+    """An immutable undirected graph with positive edge weights.
+
+    It copies what it is given, and keeps the solver's set-up, so build it once and pass it to
+    every call. Several threads may use one graph at a time.
+
+    Parameters
+    ----------
+    adjacency : sparse matrix or array_like of shape (n, n)
+        Similarities, finite and not negative. Self-loops and stored zeros are dropped.
+    symmetrize : {"mean", "max", "min"}, optional
+        How to combine the entries (i, j) and (j, i). By default they must agree up to rounding.
+    n_jobs : int, optional
+        Threads; all usable cores by default.
+
+    Examples
+    --------
+    >>> import graphreg as gr
+    >>> gr.Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]]).degrees
+    array([2., 3., 1.])
+    """
+
+    _core: _core.Graph
+    _names: NDArray[Any] | None
+
+    def __init__(
+        self, adjacency: Any, *, symmetrize: Symmetrize | None = None, n_jobs: int | None = None
+    ) -> None:
+        if isinstance(adjacency, Graph):
+            self._core, self._names = adjacency._core, adjacency._names
+            return
+        with execution(n_jobs) as run:
+            self._core, self._names = _graph_input.from_matrix(adjacency, symmetrize, run), None
+
+    @classmethod
+    def _from_core(cls, core: _core.Graph, names: NDArray[Any] | None = None) -> Self:
+        graph = cls.__new__(cls)
+        graph._core, graph._names = core, names
+        return graph
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        n_vertices: int | None = None,
+        duplicates: Duplicates | None = None,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Build a graph from pairs of vertex positions.
+
+        Parameters
+        ----------
+        edges : array_like of shape (m, 2)
+            Positions counted from 0. Direction does not matter.
+        weights : array_like of shape (m,), optional
+            All 1 by default.
+        n_vertices : int, optional
+            One more than the largest position by default.
+        duplicates : {"sum", "mean", "max"}, optional
+            How to combine all the listings of one edge, in either direction. By default they must
+            have the same weight, and count once.
+        n_jobs : int, optional
+            Threads; all usable cores by default.
+
+        Examples
+        --------
+        >>> import graphreg as gr
+        >>> gr.Graph.from_edges([(0, 1), (1, 0), (1, 2)], n_vertices=4)
+        <Graph: 4 vertices, 2 edges, 2 components>
+        """
+        ends, n = _graph_input.edge_positions(edges, n_vertices)
+        with execution(n_jobs) as run:
+            core = _graph_input.from_edge_list("edges", ends, weights, n, duplicates, run)
+        return cls._from_core(core)
+
+    @classmethod
+    def from_pandas(
+        cls,
+        frame: Any,
+        source: Hashable,
+        target: Hashable,
+        weight: Hashable | None = None,
+        *,
+        duplicates: Duplicates | None = None,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Build a graph with named vertices from a DataFrame that has one edge a row.
+
+        `source`, `target` and `weight` are column labels. The vertices are the distinct values of
+        the first two, sorted. The other arguments are those of `from_edges`.
+
+        Examples
+        --------
+        >>> import graphreg as gr, pandas as pd
+        >>> frame = pd.DataFrame({"a": ["oslo", "bern"], "b": ["bern", "rome"]})
+        >>> gr.Graph.from_pandas(frame, "a", "b").names.tolist()
+        ['bern', 'oslo', 'rome']
+        """
+        if not is_pandas(frame, "DataFrame"):
+            raise TypeError(f"frame must be a pandas DataFrame; got {type(frame).__name__}")
+        import pandas as pd
+
+        used = {"source": source, "target": target} | ({} if weight is None else {"weight": weight})
+        for argument, label in used.items():
+            if list(frame.columns).count(label) != 1:
+                raise ValueError(
+                    f"{argument}={label!r} must name one column of frame, "
+                    f"which has {list(frame.columns)}"
+                )
+            if (missing := frame[label].isna()).any():
+                raise ValueError(
+                    f"frame has no {label!r} in row {missing.idxmax()}; drop or fill that row"
+                )
+        codes, distinct = pd.factorize(
+            pd.concat([frame[source], frame[target]], ignore_index=True), sort=True
+        )
+        names = np.array(distinct)
+        if names.dtype.kind not in "iuf":
+            names = distinct.to_numpy(dtype=object, copy=True)
+        weights = None if weight is None else frame[weight]
+        with execution(n_jobs) as run:
+            core = _graph_input.from_edge_list(
+                "frame", codes.reshape(2, -1).T, weights, len(names), duplicates, run, names
+            )
+        return cls._from_core(core, names)
+
+    @classmethod
+    def from_networkx(
+        cls,
+        G: Any,
+        weight: str | None = "weight",
+        *,
+        duplicates: Duplicates | None = None,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Build a graph whose vertices are the nodes of a networkx graph, in its order.
+
+        An edge without the attribute `weight` weighs 1. Directed and parallel edges are treated
+        as repeated listings are in `from_edges`.
+
+        Examples
+        --------
+        >>> import graphreg as gr, networkx as nx
+        >>> gr.Graph.from_networkx(nx.path_graph("abc")).names.tolist()
+        ['a', 'b', 'c']
+        """
+        if not (hasattr(G, "nodes") and hasattr(G, "edges")):
+            raise TypeError(f"G must be a networkx graph; got {type(G).__name__}")
+        position = {node: i for i, node in enumerate(G.nodes)}
+        names = np.fromiter(position, dtype=object, count=len(position))
+        edges = list(G.edges(data=True))
+        ends = np.array([(position[u], position[v]) for u, v, _ in edges], np.int32).reshape(-1, 2)
+        weights = None if weight is None else [data.get(weight, 1) for _, _, data in edges]
+        if edges and weight not in (None, "weight") and not any(weight in e[2] for e in edges):
+            raise ValueError(f"weight={weight!r} is on no edge of G; pass None for equal weights")
+        with execution(n_jobs) as run:
+            core = _graph_input.from_edge_list(
+                "G", ends, weights, len(names), duplicates, run, names
+            )
+        return cls._from_core(core, names)
+
+    @property
+    def n_vertices(self) -> int:
+        """The number of vertices."""
+        return self._core.n_vertices
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges, each counted once."""
+        return self._core.n_edges
+
+    @property
+    def n_components(self) -> int:
+        """The number of connected components."""
+        return self._core.n_components
+
+    @property
+    def names(self) -> NDArray[Any] | None:
+        """Each vertex's name, or None if vertices are known by position."""
+        return None if self._names is None else _read_only(self._names)
+
+    @property
+    def adjacency(self) -> scipy.sparse.csr_array:
+        """A new copy of the weights, as a symmetric `csr_array` in the caller's vertex order."""
+        with execution() as run:
+            data, indices, indptr = self._core.adjacency(run)
+        narrow = indptr.astype(np.int32) if len(data) < 2**31 else indptr
+        return scipy.sparse.csr_array((data, indices, narrow), shape=(self.n_vertices,) * 2)
+
+    @property
+    def degrees(self) -> NDArray[np.float64]:
+        """The sum of each vertex's edge weights."""
+        return _read_only(self._degrees)
+
+    @property
+    def components(self) -> NDArray[np.int32]:
+        """Each vertex's component, numbered from 0 in the order of their first vertices."""
+        return _read_only(self._components)
+
+    @cached_property
+    def _degrees(self) -> NDArray[np.float64]:
+        with execution() as run:
+            return self._core.degrees(run)
+
+    @cached_property
+    def _components(self) -> NDArray[np.int32]:
+        return self._core.component_ids()
+
+    @cached_property
+    def _position_of_name(self) -> dict[Hashable, int]:
+        assert self._names is not None
+        return {name: i for i, name in enumerate(self._names.tolist())}
+
+    def __repr__(self) -> str:
+        plural = "" if self.n_components == 1 else "s"
+        return (
+            f"<Graph: {self.n_vertices} vertices, {self.n_edges} edges, "
+            f"{self.n_components} component{plural}>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        with execution() as run:
+            data, indices, indptr = self._core.adjacency(run)
+        arrays = {"data": data, "indices": indices, "indptr": indptr, "names": self._names}
+        return {"format": _PICKLE_FORMAT, **arrays}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > _PICKLE_FORMAT:
+            raise ValueError(
+                f"this graph was pickled in format {state['format']}, and this graphreg reads "
+                f"formats up to {_PICKLE_FORMAT}; upgrade graphreg"
+            )
+        shape = (len(state["indptr"]) - 1,) * 2
+        matrix = scipy.sparse.csr_array((state["data"], state["indices"], state["indptr"]), shape)
+        self._core, self._names = Graph(matrix)._core, state["names"]
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,128 @@
+"""Turns matrices and edge lists, as users hold them, into the core's graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from graphreg import _core
+from graphreg._checks import check_choice, check_integer, is_pandas, positions, real_array
+
+MAX_VERTICES = 2**31 - 2
+
+# Beyond this many vertices without an edge, the numbers in an edge list are surely ids.
+_MAX_IMPLIED_ISOLATED = 2**24
+
+
+@contextmanager
+def _errors_about(argument: str, names: NDArray[Any] | None = None) -> Iterator[None]:
+    try:
+        yield
+    except _core.InvalidEdge as error:
+        *ends, problem = error.args
+        source, target = ends if names is None else names[ends].tolist()
+        raise ValueError(f"{argument}: the edge ({source!r}, {target!r}) {problem}") from None
+    except ValueError as error:
+        raise ValueError(f"{argument}: {error}") from None
+
+
+def _check_size(name: str, n: int) -> None:
+    if not 0 < n <= MAX_VERTICES:
+        raise ValueError(f"{name}: a graph has from 1 to {MAX_VERTICES} vertices; got {n}")
+
+
+def _stored_positions(name: str, array: NDArray[Any], n: int) -> NDArray[Any]:
+    # The core checks int32 as it reads. Anything wider must be checked before it is narrowed.
+    return array if array.dtype == np.int32 else positions(name, array, n, "the matrix is corrupt")
+
+
+def from_matrix(adjacency: Any, symmetrize: str | None, execution: _core.Execution) -> _core.Graph:
+    check_choice("symmetrize", symmetrize, (None, "mean", "max", "min"))
+    if type(adjacency).__module__.startswith("networkx"):
+        raise TypeError("adjacency is a networkx graph; use Graph.from_networkx")
+    matrix = adjacency if scipy.sparse.issparse(adjacency) else real_array("adjacency", adjacency)
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"adjacency must be a square matrix; got shape {matrix.shape}. For an edge list use "
+            "Graph.from_edges, and for features knn_graph"
+        )
+    if is_pandas(adjacency, "DataFrame"):
+        rows, columns = list(adjacency.index), list(adjacency.columns)
+        if rows != columns and set(rows) == set(columns):
+            raise ValueError(
+                "adjacency has its columns in another order than its rows; reorder them"
+            )
+    if matrix.dtype.kind not in "biuf":
+        raise TypeError(f"adjacency must hold real numbers; got {matrix.dtype}")
+    n = matrix.shape[0]
+    _check_size("adjacency", n)
+
+    precision = float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else 0.0
+    # Repeated entries add up as they do in SciPy, where True + True is True.
+    repeats = "max" if matrix.dtype.kind == "b" else "sum"
+    rules = _core.MatrixRules(symmetrize, repeats, precision**0.6)
+    with _errors_about("adjacency"):
+        if isinstance(matrix, np.ndarray):
+            present = matrix != 0
+            indptr = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+            indices = np.broadcast_to(np.arange(n, dtype=np.int32), (n, n))[present]
+            return _core.Graph.from_rows(n, indptr, indices, matrix[present], rules, execution)
+        if matrix.format in ("csr", "csc"):
+            # Every rule treats a matrix and its transpose alike.
+            indices = _stored_positions("indices", matrix.indices, n)
+            return _core.Graph.from_rows(n, matrix.indptr, indices, matrix.data, rules, execution)
+        coo = matrix if matrix.format == "coo" else matrix.tocoo()
+        row, col = _stored_positions("row", coo.row, n), _stored_positions("col", coo.col, n)
+        return _core.Graph.from_entries(n, row, col, coo.data, rules, execution)
+
+
+def edge_positions(edges: Any, n_vertices: int | None) -> tuple[NDArray[np.int32], int]:
+    """Check an m x 2 list of positions, and work out the number of vertices."""
+    remedy = "for ids or names use Graph.from_pandas"
+    if n_vertices is not None:
+        _check_size("n_vertices", check_integer("n_vertices", n_vertices))
+    if isinstance(edges, Iterator | set | frozenset):
+        edges = list(edges)
+    ends = positions("edges", edges, n_vertices or MAX_VERTICES, remedy)
+    if ends.shape == (0,):
+        ends = ends.reshape(0, 2)
+    if ends.ndim != 2 or ends.shape[1] != 2:
+        raise ValueError(f"edges must have shape (m, 2), one edge a row; got {ends.shape}")
+    if n_vertices is not None:
+        return ends, int(n_vertices)
+    if not len(ends):
+        raise ValueError("edges is empty; pass n_vertices for a graph without edges")
+    n = int(ends.max()) + 1
+    if n > ends.size + _MAX_IMPLIED_ISOLATED:
+        raise ValueError(
+            f"edges has only {len(ends)} rows but mentions vertex {n - 1}; {remedy}, or pass "
+            "n_vertices if there really are that many"
+        )
+    return ends, n
+
+
+def from_edge_list(
+    argument: str,
+    ends: NDArray[Any],
+    weights: Any,
+    n: int,
+    duplicates: str | None,
+    execution: _core.Execution,
+    names: NDArray[Any] | None = None,
+) -> _core.Graph:
+    check_choice("duplicates", duplicates, (None, "sum", "mean", "max"))
+    _check_size(argument, n)
+    if weights is not None:
+        weights = real_array("weights", weights)
+        if weights.shape != (len(ends),):
+            raise ValueError(
+                f"weights must have one entry for each of the {len(ends)} edges; "
+                f"got shape {weights.shape}"
+            )
+    with _errors_about(argument, names):
+        return _core.Graph.from_edges(n, ends[:, 0], ends[:, 1], weights, duplicates, execution)
