@@ -54,3 +54,10 @@ if(kernels)
 endif()
 
 install(TARGETS _core DESTINATION graphreg)
+
+# Cython's one job: SciPy offers its BLAS and LAPACK only as a Cython interface.
+set(bridge ${CMAKE_CURRENT_SOURCE_DIR}/src/graphreg/_scipy_blas.pyx)
+add_custom_command(OUTPUT _scipy_blas.cpp DEPENDS ${bridge} VERBATIM
+  COMMAND Python::Interpreter -m cython --cplus ${bridge} -o _scipy_blas.cpp)
+Python_add_library(_scipy_blas MODULE WITH_SOABI ${CMAKE_CURRENT_BINARY_DIR}/_scipy_blas.cpp)
+install(TARGETS _scipy_blas DESTINATION graphreg)

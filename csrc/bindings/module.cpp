@@ -1,3 +1,4 @@
+#include "base/blas.hpp"
 #include "base/dispatch.hpp"
 #include "base/errors.hpp"
 #include "base/machine.hpp"
@@ -17,6 +18,11 @@ PYBIND11_MODULE(_core, module) {
   });
   module.def("usable_cores", &usable_cores);
   module.def("uses_avx2", &use_avx2);
+  module.def("load_blas", [](const py::dict& addresses) {
+    load_blas([&](const char* name) {
+      return reinterpret_cast<void*>(addresses[name].cast<std::uintptr_t>());
+    });
+  });
   py::class_<Execution>(module, "Execution").def(py::init([](int threads, py::object progress) {
     return Execution{std::max(threads, 1), std::move(progress)};
   }));

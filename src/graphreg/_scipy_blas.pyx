@@ -1,0 +1,10 @@
+# cython: language_level=3
+"""The addresses of the routines in SciPy's BLAS and LAPACK that csrc/base/blas.hpp lists."""
+
+from scipy.linalg cimport cython_blas, cython_lapack
+
+ADDRESSES = {
+    "dgemm": <size_t>&cython_blas.dgemm,
+    "dgeqrf": <size_t>&cython_lapack.dgeqrf,
+    "dorgqr": <size_t>&cython_lapack.dorgqr,
+}
