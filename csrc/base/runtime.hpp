@@ -23,6 +23,8 @@ class Runtime {
   // Both do nothing on a worker thread, so they are safe inside the loops below.
   void report(const char* stage, double fraction);
   void poll();
+  // From now on, reported fractions stand for the stretch [begin, end] of the whole job.
+  void focus(double begin, double end) { focus_begin_ = begin, focus_end_ = end; }
 
   // Runs task(i, thread) for i in [0, count), handing tasks out in order and polling between them.
   // If tasks throw, the exception of the lowest i is rethrown here.
@@ -57,7 +59,7 @@ class Runtime {
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
   const char* stage_ = "preparing";
-  double fraction_ = 0;
+  double fraction_ = 0, focus_begin_ = 0, focus_end_ = 1;
 };
 
 }  // namespace graphreg

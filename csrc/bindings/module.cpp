@@ -7,6 +7,7 @@
 namespace graphreg::bindings {
 
 void bind_graph(py::module_& module);
+void bind_regularize(py::module_& module);
 
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator([](std::exception_ptr thrown) {
@@ -28,6 +29,7 @@ PYBIND11_MODULE(_core, module) {
   }));
 
   bind_graph(module);
+  bind_regularize(module);
 }
 
 }  // namespace graphreg::bindings

@@ -60,3 +60,30 @@ class Graph:
     def adjacency(
         self, execution: Execution, /
     ) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]: ...
+
+class GraphSolver:
+    def __init__(self, graph: Graph) -> None: ...
+
+class SolveOptions:
+    def __init__(self, tol: float, max_iterations: int, solver: str, /) -> None: ...
+
+class Report:
+    @property
+    def converged(self) -> bool: ...
+    @property
+    def used_cg(self) -> bool: ...
+    @property
+    def iterations(self) -> int: ...
+    @property
+    def residual(self) -> float: ...
+
+def regularize(
+    solver: GraphSolver,
+    vertices: NDArray[np.int32],
+    values: NDArray[np.float64],
+    gamma: float,
+    mean_zero: bool,
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], Report]: ...

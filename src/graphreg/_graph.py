@@ -10,8 +10,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
-from graphreg import _core, _graph_input
+from graphreg import _graph_input
 from graphreg._checks import is_pandas
+from graphreg._core import Graph as CoreGraph
+from graphreg._core import GraphSolver
 from graphreg._execution import execution
 
 Symmetrize = Literal["mean", "max", "min"]
@@ -42,7 +44,7 @@ class Graph:
     array([2., 3., 1.])
     """
 
-    _core: _core.Graph
+    _core: CoreGraph
     _names: NDArray[Any] | None
 
     def __init__(
@@ -55,7 +57,7 @@ class Graph:
             self._core, self._names = _graph_input.from_matrix(adjacency, symmetrize, run), None
 
     @classmethod
-    def _from_core(cls, core: _core.Graph, names: NDArray[Any] | None = None) -> Self:
+    def _from_core(cls, core: CoreGraph, names: NDArray[Any] | None = None) -> Self:
         graph = cls.__new__(cls)
         graph._core, graph._names = core, names
         return graph
@@ -220,6 +222,10 @@ class Graph:
     def components(self) -> NDArray[np.int32]:
         """Each vertex's component, numbered from 0 in the order of their first vertices."""
         return _read_only(self._components)
+
+    @cached_property
+    def _solver(self) -> GraphSolver:
+        return GraphSolver(self._core)
 
     @cached_property
     def _degrees(self) -> NDArray[np.float64]:

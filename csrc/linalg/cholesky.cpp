@@ -1,0 +1,176 @@
+#include "linalg/cholesky.hpp"
+
+#include <Eigen/SparseCholesky>
+#include <cmath>
+#include <future>
+
+#include "base/errors.hpp"
+#include "base/machine.hpp"
+
+namespace graphreg {
+namespace {
+
+using Matrix = Eigen::SparseMatrix<double, Eigen::ColMajor, Index>;
+
+// Eigen's ordering needs elbow room, and all of it must be within reach of its 32-bit indices.
+constexpr double kMaxEntries = 1.5e9;
+
+// Eigen cannot be interrupted, so long work runs on a thread of its own while this one polls. If
+// the poll throws, that thread finishes alone: `work` must own all that it uses.
+template <class Work>
+auto run_interruptibly(bool is_long, Runtime& runtime, Work work) {
+  if (!is_long) return work();
+  std::packaged_task<decltype(work())()> task(std::move(work));
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  while (result.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    runtime.poll();
+  }
+  return result.get();
+}
+
+void require_factor_fits(double entries) {
+  const std::string what = message("solver=\"cholesky\" (try \"auto\"): a factor with ",
+                                   std::llround(entries), " entries or more");
+  require_memory(12 * entries, what);
+  if (entries > kMaxEntries) throw TooLarge(what + " is past the limit of 1.5 billion");
+}
+
+// The upper triangle in the given order. Held rows become rows of the identity.
+Matrix upper_triangle(const CsrView& graph, const double* anchors, const EliminationOrder& order) {
+  require_factor_fits(double(graph.entries() + graph.n));
+  const auto is_held = [&](Index i) { return anchors && anchors[i] == kHeld; };
+  std::vector<Index> row_at(graph.n);
+  for (Index i = 0; i < graph.n; ++i) row_at[order[i]] = i;
+  Matrix matrix(graph.n, graph.n);
+  matrix.reserve(graph.entries() / 2 + graph.n);
+  for (Index column = 0; column < graph.n; ++column) {
+    const Index i = row_at[column];
+    matrix.startVec(column);
+    double diagonal = anchors ? anchors[i] : 0;
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1] && !is_held(i); ++e) {
+      const Index j = graph.columns[e];
+      diagonal += graph.weights[e];
+      if (order[j] < column && !is_held(j)) {
+        matrix.insertBackByOuterInnerUnordered(column, order[j]) = -graph.weights[e];
+      }
+    }
+    matrix.insertBackByOuterInnerUnordered(column, column) = is_held(i) ? 1 : diagonal;
+  }
+  matrix.finalize();
+  return matrix;
+}
+
+// Counts the factor's entries on its elimination tree, and gives up as soon as they cannot fit.
+double count_fill(const Matrix& upper, Runtime& runtime) {
+  std::vector<Index> parents(upper.cols(), -1), visited_by(upper.cols(), -1);
+  Offset entries = 0, next_check = 1 << 22;
+  for (Index column = 0; column < upper.cols(); ++column) {
+    visited_by[column] = column;
+    for (Matrix::InnerIterator entry(upper, column); entry; ++entry) {
+      for (Index i = entry.index(); visited_by[i] != column; i = parents[i], ++entries) {
+        if (parents[i] < 0) parents[i] = column;
+        visited_by[i] = column;
+      }
+    }
+    if (entries < next_check) continue;
+    next_check = entries + (1 << 22);
+    require_factor_fits(double(entries));
+    runtime.poll();
+  }
+  return double(entries);
+}
+
+}  // namespace
+
+FillBound::FillBound(const CsrView& graph, Runtime& runtime) {
+  Buffer<Index> lowest(graph.n), surplus(graph.n);
+  for_rows(graph, runtime, [&](Index i, int) {
+    Index low = i, earlier = 0;
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      low = std::min(low, graph.columns[e]);
+      earlier += graph.columns[e] < i;
+    }
+    lowest[i] = low;
+    surplus[i] = std::max(earlier - 1, 0);
+  });
+  // Fill stays inside the envelope. And without its surplus edges the graph is a forest, so that
+  // eliminating leaves and chains leaves at most two rows for each of them.
+  double envelope = 0, cycles = 0;
+  for (Index i = graph.n - 1, low = i; i >= 0; --i) {
+    low = std::min(low, lowest[i]);
+    envelope += double(i - low) * (i - low);
+    cycles += surplus[i];
+  }
+  in_reverse_order = cycles == 0 ? graph.n : envelope;
+  with_best_order = std::min(in_reverse_order, 4.0 * graph.n + std::pow(2 * cycles, 3) / 3);
+}
+
+EliminationOrder elimination_order(const CsrView& graph, const FillBound& bound, Runtime& runtime) {
+  EliminationOrder order(graph.n);
+  std::iota(order.rbegin(), order.rend(), 0);
+  // Looking for a better order costs about this much itself.
+  if (bound.in_reverse_order <= 200.0 * double(graph.entries() + graph.n)) return order;
+  const auto minimum_degree =
+      [upper = std::make_shared<Matrix>(upper_triangle(graph, nullptr, order))] {
+        Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, Index> eliminated;
+        Eigen::AMDOrdering<Index>()(upper->selfadjointView<Eigen::Upper>(), eliminated);
+        return eliminated;
+      };
+  const auto eliminated = run_interruptibly(graph.entries() > 100'000, runtime, minimum_degree);
+  for (Index k = 0; k < graph.n; ++k) order[graph.n - 1 - eliminated.indices()[k]] = k;
+  return order;
+}
+
+// Exposes the factorisation of a matrix that is already ordered, which spares Eigen two copies.
+struct Cholesky::Factor
+    : Eigen::SimplicialLDLT<Matrix, Eigen::Upper, Eigen::NaturalOrdering<Index>> {
+  explicit Factor(const Matrix& upper) {
+    analyzePattern_preordered(upper, true);
+    factorize_preordered<true>(upper);
+  }
+  const Matrix& below_diagonal() const { return m_matrix; }
+  const double* pivots() const { return m_diag.data(); }
+};
+
+Cholesky::Cholesky(const CsrView& graph, const double* anchors,
+                   std::shared_ptr<const EliminationOrder> order, Runtime& runtime)
+    : anchors_(anchors, anchors + graph.n), order_(std::move(order)) {
+  auto upper = std::make_shared<Matrix>();
+  upper_triangle(graph, anchors, *order_).swap(*upper);
+  const bool is_long = graph.n > 500 && count_fill(*upper, runtime) > 3e5;
+  factor_ =
+      run_interruptibly(is_long, runtime, [upper] { return std::make_shared<Factor>(*upper); });
+  if (factor_->info() != Eigen::Success) {
+    throw std::invalid_argument("solver=\"cholesky\" met a zero pivot on this graph; use \"cg\"");
+  }
+}
+
+bool Cholesky::has_anchors(const double* anchors) const {
+  return std::equal(anchors_.begin(), anchors_.end(), anchors);
+}
+
+PerColumn Cholesky::add_solution(const double* r, Block& x, Runtime& runtime) const {
+  const Index n = x.rows();
+  const int width = x.width();
+  const EliminationOrder& order = *order_;
+  Buffer<double> y(Offset(n) * width);
+  runtime.for_each(
+      n, [&](Offset i) { std::copy_n(r + i * width, width, &y[Offset(order[i]) * width]); });
+  const Matrix& lower = factor_->below_diagonal();
+  kernels_for(width).solve_factored(
+      {n, lower.outerIndexPtr(), lower.innerIndexPtr(), lower.valuePtr(), factor_->pivots()},
+      y.data());
+  const auto changes = tally_rows(n, 1 << 14, runtime, [&](Range rows, Tally& tally) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (int c = 0; c < width; ++c) {
+        const double change = y[Offset(order[i]) * width + c];
+        x[i][c] += change;
+        tally.first[c] = std::max(tally.first[c], std::abs(change));
+      }
+    }
+  });
+  return largest(changes, &Tally::first);
+}
+
+}  // namespace graphreg

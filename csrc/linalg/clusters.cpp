@@ -1,0 +1,81 @@
+#include "linalg/clusters.hpp"
+
+#include "graph/assemble.hpp"
+
+namespace graphreg {
+namespace {
+
+std::vector<Index> floating_rows(const CsrView& graph, const double* anchors, double threshold,
+                                 int rounds_left, Runtime& runtime) {
+  const Clusters clusters(graph, anchors, threshold, runtime);
+  std::vector<Index> first_rows;
+  for (Index i = 0; i < graph.n; ++i) {
+    if (clusters.of[i] == Index(first_rows.size())) first_rows.push_back(i);
+  }
+  if (rounds_left == 0 || clusters.count == 0 || clusters.count == graph.n) return first_rows;
+  // Many faint edges between two clusters can add up to a heavy one.
+  const ClusterGraph between(graph, anchors, clusters, runtime);
+  std::vector<Index> rows = floating_rows(between.csr.view(), between.anchors.data(), threshold,
+                                          rounds_left - 1, runtime);
+  for (Index& row : rows) row = first_rows[row];
+  return rows;
+}
+
+}  // namespace
+
+Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime)
+    : of(graph.n) {
+  // Union-find in which a set is named by its lowest element. The ground is 0, and row i is i + 1.
+  Buffer<Index> links(Offset(graph.n) + 1);
+  std::iota(links.begin(), links.end(), 0);
+  const auto find = [&](Index k) {
+    while (links[k] != k) k = links[k] = links[links[k]];
+    return k;
+  };
+  const auto join = [&](Index a, Index b) {
+    a = find(a), b = find(b);
+    links[std::max(a, b)] = std::min(a, b);
+  };
+  for (Index i = 0; i < graph.n; ++i) {
+    if (anchors[i] > threshold) join(0, i + 1);
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      if (graph.columns[e] < i && graph.weights[e] > threshold) join(graph.columns[e] + 1, i + 1);
+    }
+    if (i % 65536 == 0) runtime.poll();
+  }
+  for (Index i = 0; i < graph.n; ++i) {
+    const Index root = find(i + 1) - 1;
+    of[i] = root < 0 ? kGround : root == i ? count++ : of[root];
+  }
+}
+
+ClusterGraph::ClusterGraph(const CsrView& graph, const double* graph_anchors,
+                           const Clusters& clusters, Runtime& runtime)
+    : anchors(clusters.count, 0) {
+  std::vector<Index> sources, targets;
+  std::vector<double> weights;
+  for (Index i = 0; i < graph.n; ++i) {
+    const Index own = clusters.of[i];
+    if (own == Clusters::kGround) continue;
+    anchors[own] += graph_anchors[i];
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      const Index other = clusters.of[graph.columns[e]];
+      if (other == Clusters::kGround) {
+        anchors[own] += graph.weights[e];
+      } else if (other < own) {
+        sources.push_back(own), targets.push_back(other), weights.push_back(graph.weights[e]);
+      }
+    }
+    if (i % 65536 == 0) runtime.poll();
+  }
+  csr = assemble_edges(
+      {clusters.count, Offset(weights.size()), sources.data(), targets.data(), weights.data()},
+      Merge::kSum, runtime);
+}
+
+std::vector<Index> floating_rows(const CsrView& graph, const double* anchors, double threshold,
+                                 Runtime& runtime) {
+  return floating_rows(graph, anchors, threshold, 3, runtime);
+}
+
+}  // namespace graphreg

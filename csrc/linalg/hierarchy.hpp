@@ -1,0 +1,18 @@
+#pragma once
+
+#include "linalg/level.hpp"
+
+namespace graphreg {
+
+// Ever coarser copies of a graph, down to one without edges. It depends on the weights and the
+// thread count alone, not on labels, so one serves every solve on that graph.
+struct Hierarchy {
+  Hierarchy(const CsrView& graph, double weight_unit, Runtime& runtime);
+
+  double unit;  // what a weight of 1 in the levels stands for
+  int threads;
+  std::vector<Level> levels;
+  std::vector<Aggregates> aggregates;  // aggregates[l] leads from levels[l] to levels[l + 1]
+};
+
+}  // namespace graphreg

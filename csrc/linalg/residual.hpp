@@ -1,0 +1,29 @@
+#pragma once
+
+#include "graph/csr.hpp"
+#include "linalg/block.hpp"
+
+namespace graphreg {
+
+// The true residual b - (L + diag(anchors)) x, in double precision and from the original weights.
+// It is zero on rows with an infinite anchor, whose x is given.
+struct Residual {
+  Residual(const CsrView& system_graph, const double* system_anchors, const Block& right_side,
+           const Block& x, Runtime& runtime);
+
+  void update(const Block& x, Runtime& runtime);
+
+  CsrView graph;
+  const double* anchors;
+  const Block& b;
+
+  Buffer<double> values;
+  Buffer<float> normalized;  // values / unit
+  PerColumn unit{};          // about the largest entry
+  PerColumn norm{};
+  PerColumn largest_x{};
+  // Rounding x to double precision alone can leave a norm of up to epsilon times this.
+  PerColumn rounding_scale{};
+};
+
+}  // namespace graphreg

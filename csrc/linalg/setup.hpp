@@ -1,0 +1,46 @@
+#pragma once
+
+#include <mutex>
+
+#include "linalg/cholesky.hpp"
+#include "linalg/hierarchy.hpp"
+
+namespace graphreg {
+
+enum class Method { kAuto, kCholesky, kCg };
+
+struct WeightRange {
+  WeightRange(const CsrView& graph, Runtime& runtime);
+
+  double lightest, heaviest;
+  double volume;  // the sum of the degrees
+};
+
+// All that solves on one weighted graph can share, each piece built when first needed. Several
+// threads may use it at once. It borrows the pattern and the weights separately, so weights that
+// change on a fixed pattern need no new graph.
+class Setup {
+ public:
+  // `unit` is the size of a large weight, by which single precision is scaled.
+  Setup(const CsrView& graph, double unit, Runtime& runtime);
+
+  const CsrView& graph() const { return graph_; }
+  // Resolves kAuto to whichever is expected to be cheaper.
+  Method choose(Method requested) const;
+  std::unique_ptr<Corrector> corrector(Method method, const double* anchors, Runtime& runtime);
+
+ private:
+  template <class T, class Fits, class Build>
+  std::shared_ptr<const T> reuse(std::shared_ptr<const T>& slot, const Fits& fits,
+                                 const Build& build);
+
+  CsrView graph_;
+  double unit_;
+  FillBound fill_;
+  std::mutex lock_;
+  std::shared_ptr<const Hierarchy> hierarchy_;
+  std::shared_ptr<const EliminationOrder> order_;
+  std::shared_ptr<const Cholesky> last_factor_;
+};
+
+}  // namespace graphreg

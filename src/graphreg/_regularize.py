@@ -1,0 +1,142 @@
+"""Belkin, Matveeva and Niyogi's two algorithms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphreg import _core
+from graphreg._checks import check_flag, check_positive
+from graphreg._execution import Progress, execution
+from graphreg._labels import Labels, read_labels, without_repeats
+from graphreg._smoothness import Laplacian
+from graphreg._solution import Solution
+from graphreg._solving import Solve, Solver
+
+_FIRST_POWER = Laplacian()
+
+
+def tikhonov(
+    graph: Any,
+    vertices: Any,
+    values: Any,
+    gamma: float,
+    *,
+    smoothness: Laplacian = _FIRST_POWER,
+    mean_zero: bool = True,
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    solver: Solver = "auto",
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> Solution:
+    """Fit a smooth function to labels that may be noisy.
+
+    On each component, with its k labels y and their mean m, this returns f + m, where f minimises
+    ``sum((f[vertices] - (y - m))**2) / k + gamma * f @ S @ f``.
+
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+    vertices : array_like of shape (k,), or a boolean mask
+        The labelled vertices, by name if the graph has names. Repeats are allowed.
+    values : array_like of shape (k,) or (k, c)
+        Their labels; each column is a problem of its own. On a graph with names, a Series or
+        DataFrame is aligned by its index.
+    gamma : float
+        How much smoothness counts against fit. Positive.
+    smoothness : Laplacian
+        The matrix S.
+    mean_zero : bool
+        Constrain f to sum to zero on each component, as the generalization bounds require.
+    tol : float
+        The true relative residual to reach in each column. The solver also goes on until its
+        estimate of the largest error is below ``10 * tol`` of the labels' range.
+    max_iter : int, optional
+        The most conjugate-gradient iterations for one system; 1000 by default.
+    solver : {"auto", "cholesky", "cg"}
+        "auto" takes whichever is cheaper for each component.
+    n_jobs : int, optional
+        Threads; all usable cores by default.
+    progress : bool or callable, optional
+        True draws a bar. A callable gets ``(stage, fraction)`` about ten times a second.
+
+    Returns
+    -------
+    Solution
+
+    Raises
+    ------
+    ConvergenceError
+        If `tol` is not reached.
+
+    Examples
+    --------
+    >>> import graphreg as gr
+    >>> path = gr.Graph.from_edges([(0, 1), (1, 2)])
+    >>> gr.tikhonov(path, [0, 2], [0, 10], gamma=0.5).values.round(6)
+    array([2.5, 5. , 7.5])
+    """
+    gamma = check_positive("gamma", gamma, "; for gamma = 0 use interpolate")
+    solve = Solve(graph, tol, max_iter, solver, n_jobs)
+    labels = read_labels(solve.graph, vertices, values)
+    answer = _regularize(solve, labels, gamma, smoothness, mean_zero, n_jobs, progress)
+    return solve.finish(labels, *answer)
+
+
+def interpolate(
+    graph: Any,
+    vertices: Any,
+    values: Any,
+    *,
+    smoothness: Laplacian = _FIRST_POWER,
+    mean_zero: bool = True,
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    solver: Solver = "auto",
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> Solution:
+    """Find the smoothest function that passes through the labels.
+
+    This is the limit of `tikhonov` as gamma goes to 0, and takes the same arguments. A vertex
+    repeated with one value counts once; with different values it is an error. With
+    ``mean_zero=False`` and the default `smoothness`, the answer is the harmonic solution.
+
+    Examples
+    --------
+    >>> import graphreg as gr
+    >>> path = gr.Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 4)])
+    >>> gr.interpolate(path, [0, 4], [0, 1], mean_zero=False).values.round(6)
+    array([0.  , 0.25, 0.5 , 0.75, 1.  ])
+    """
+    solve = Solve(graph, tol, max_iter, solver, n_jobs)
+    labels = without_repeats(solve.graph, read_labels(solve.graph, vertices, values))
+    answer = _regularize(solve, labels, 0.0, smoothness, mean_zero, n_jobs, progress)
+    return solve.finish(labels, *answer)
+
+
+def _regularize(
+    solve: Solve,
+    labels: Labels,
+    gamma: float,
+    smoothness: Laplacian,
+    mean_zero: bool,
+    n_jobs: int | None,
+    progress: Progress,
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], _core.Report]:
+    if not isinstance(smoothness, Laplacian):
+        raise TypeError(f"smoothness must be Laplacian(); got {smoothness!r:.80}")
+    mean_zero = check_flag("mean_zero", mean_zero)
+    with execution(n_jobs, progress) as run:
+        return _core.regularize(
+            solve.graph._solver,
+            labels.vertices,
+            labels.values,
+            gamma,
+            mean_zero,
+            solve.options,
+            run,
+        )

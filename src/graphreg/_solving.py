@@ -1,0 +1,74 @@
+"""The steps around the core that all methods share: options in, a `Solution` out."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphreg import _core
+from graphreg._checks import check_choice, check_integer, check_positive
+from graphreg._graph import Graph
+from graphreg._labels import Labels
+from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
+
+Solver = Literal["auto", "cholesky", "cg"]
+
+_DEFAULT_MAX_ITER = 1000
+
+
+class Solve:
+    """One call of a method, from checking its options to wrapping its answer."""
+
+    def __init__(
+        self, graph: Any, tol: float, max_iter: int | None, solver: Solver, n_jobs: int | None
+    ) -> None:
+        self._started = time.perf_counter()
+        self.tol = check_positive("tol", tol)
+        if self.tol >= 1:
+            raise ValueError(f"tol is a relative residual, so it must be below 1; got {tol}")
+        self._max_iter = (
+            _DEFAULT_MAX_ITER if max_iter is None else check_integer("max_iter", max_iter, 1)
+        )
+        check_choice("solver", solver, ("auto", "cholesky", "cg"))
+        self._solver = solver
+        self.options = _core.SolveOptions(self.tol, min(self._max_iter, 2**30), solver)
+        self.graph = graph if isinstance(graph, Graph) else Graph(graph, n_jobs=n_jobs)
+
+    def finish(
+        self,
+        labels: Labels,
+        values: NDArray[np.float64],
+        reached: NDArray[np.bool_],
+        outcome: _core.Report,
+    ) -> Solution:
+        """Call this from the public function, so that a warning points at the user's line."""
+        solver = "cg" if outcome.used_cg or self._solver == "cg" else "cholesky"
+        seconds = time.perf_counter() - self._started
+        solution = Solution(
+            values.reshape(-1) if labels.is_vector else values,
+            reached,
+            Report(solver, outcome.iterations, outcome.residual, seconds),
+            self.graph.names,
+            labels.column_names,
+        )
+        if not outcome.converged:
+            ran_out = outcome.iterations >= self._max_iter
+            raise ConvergenceError(
+                f"the solver did not converge to tol={self.tol:g}: it "
+                f"{'stopped' if ran_out else 'stalled'} after {outcome.iterations} iterations, at "
+                f"a relative residual of {outcome.residual:.2g}. Raise "
+                f"{'max_iter or tol' if ran_out else 'tol'}; the last iterate is in .solution",
+                solution,
+            )
+        if not reached.all():
+            warnings.warn(
+                f"{np.count_nonzero(~reached)} of {len(reached)} vertices are in components "
+                "without a label, so their values are NaN; see Solution.reached",
+                UnreachedWarning,
+                stacklevel=3,
+            )
+        return solution
