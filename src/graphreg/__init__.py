@@ -1,6 +1,9 @@
 """Semi-supervised learning on large sparse graphs: give it a few labels, get the rest."""
 
+from graphreg._builders import complete_graph, knn_graph, neighbors_graph, radius_graph
 from graphreg._graph import Graph
+from graphreg._grid import grid_graph
+from graphreg._neighbors import NeighborIndex, Neighbors, nearest_neighbors
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
 from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
@@ -9,9 +12,17 @@ __all__ = [
     "ConvergenceError",
     "Graph",
     "Laplacian",
+    "NeighborIndex",
+    "Neighbors",
     "Report",
     "Solution",
     "UnreachedWarning",
+    "complete_graph",
+    "grid_graph",
     "interpolate",
+    "knn_graph",
+    "nearest_neighbors",
+    "neighbors_graph",
+    "radius_graph",
     "tikhonov",
 ]

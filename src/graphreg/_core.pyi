@@ -18,6 +18,65 @@ class InvalidEdge(ValueError): ...
 class MatrixRules:
     def __init__(self, symmetrize: str | None, repeats: str, rounding: float, /) -> None: ...
 
+class Features:
+    @staticmethod
+    def dense(X: NDArray[Any], /) -> Features: ...
+    @staticmethod
+    def sparse(
+        dimension: int, indptr: NDArray[Any], indices: NDArray[Any], data: NDArray[Any], /
+    ) -> Features: ...
+
+_Neighbors = tuple[NDArray[np.int32], NDArray[np.float64], float | None]
+
+class NeighborIndex:
+    def __init__(
+        self, X: Features, metric: str, search: str, k: int, seed: int, execution: Execution, /
+    ) -> None: ...
+    def nearest(self, queries: Features | None, k: int, execution: Execution, /) -> _Neighbors: ...
+
+class Weighting:
+    def __init__(self, kernel: str, bandwidth: float | None, /) -> None: ...
+
+def nearest_in_matrix(X: Features, k: int, execution: Execution, /) -> _Neighbors: ...
+def knn_graph(
+    index: NeighborIndex,
+    k: int,
+    weighting: Weighting,
+    symmetrize: str,
+    connect: bool,
+    execution: Execution,
+    /,
+) -> tuple[Graph, float | None]: ...
+def graph_of_lists(
+    indptr: NDArray[Any],
+    indices: NDArray[Any],
+    distances: NDArray[Any],
+    weighting: Weighting,
+    symmetrize: str,
+    execution: Execution,
+    /,
+) -> Graph: ...
+def radius_graph(
+    index: NeighborIndex,
+    radius: float,
+    weighting: Weighting,
+    connect: bool,
+    execution: Execution,
+    /,
+) -> Graph: ...
+def complete_graph(
+    X: Features, metric: str, bandwidth: float | None, execution: Execution, /
+) -> Graph: ...
+def grid_graph(
+    pixels: Features,
+    shape: tuple[int, ...],
+    spacing: tuple[float, ...],
+    bandwidth: float | None,
+    min_weight: float,
+    execution: Execution,
+    /,
+) -> Graph: ...
+
 class Graph:
     @staticmethod
     def from_rows(

@@ -4,7 +4,7 @@
 from scipy.linalg cimport cython_blas, cython_lapack
 
 ADDRESSES = {
-    "dgemm": <size_t>&cython_blas.dgemm,
-    "dgeqrf": <size_t>&cython_lapack.dgeqrf,
-    "dorgqr": <size_t>&cython_lapack.dorgqr,
+    "dgemm": <size_t><void*>cython_blas.dgemm,
+    "dgeqrf": <size_t><void*>cython_lapack.dgeqrf,
+    "dorgqr": <size_t><void*>cython_lapack.dorgqr,
 }

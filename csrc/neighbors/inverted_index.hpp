@@ -1,0 +1,22 @@
+#pragma once
+
+#include "graph/csr.hpp"
+#include "neighbors/searcher.hpp"
+
+namespace graphreg {
+
+// Exact search among sparse rows. The transposed matrix gives a query's products with all the
+// points at the cost of the entries that they share.
+class InvertedIndex final : public Searcher {
+ public:
+  InvertedIndex(const Points& points, Runtime& runtime);
+
+  void search(const Points* queries, Collector& collector, Runtime& runtime) const override;
+
+ private:
+  Points points_;
+  Csr transposed_;
+  Buffer<double> squared_norms_;
+};
+
+}  // namespace graphreg
