@@ -1,0 +1,66 @@
+"""The problems on which the Laplacian solver is timed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+import workloads
+
+import graphreg as gr
+
+
+@dataclass(frozen=True)
+class Case:
+    build: Callable
+    arguments: tuple
+    columns: int = 1
+    labels: int = 100
+    gamma: float = 0  # 0 interpolates
+
+
+CASES = {
+    "mnist": Case(workloads.mnist_graph, (), columns=10),
+    "points-2d-1m": Case(workloads.point_cloud, (1_000_000, 2)),
+    "points-3d-1m": Case(workloads.point_cloud, (1_000_000, 3)),
+    "points-8d-200k": Case(workloads.point_cloud, (200_000, 8), columns=10),
+    "power-law-1m": Case(workloads.power_law, (1_000_000, 6), columns=10),
+    "contrast-2d-1m": Case(workloads.contrast_grid, (1000, 2, 6)),
+}
+
+
+class Problem:
+    """A case's graph and labels. The labels have mean zero, so all contenders solve one system."""
+
+    def __init__(self, case, data_folder=None):
+        is_mnist = case.build is workloads.mnist_graph
+        self.matrix = case.build(*case.arguments, **({"folder": data_folder} if is_mnist else {}))
+        self.gamma = case.gamma
+        rng = np.random.default_rng(0)
+        self.vertices = rng.choice(self.matrix.shape[0], case.labels, replace=False)
+        classes = np.arange(case.labels) % max(case.columns, 2)
+        if is_mnist and case.columns == 10:
+            classes = workloads.load_mnist(data_folder)[1][self.vertices]
+        one_hot = (classes[:, None] == np.arange(case.columns)).astype(float)
+        self.values = one_hot - one_hot.mean(axis=0)
+
+    def solve(self, graph=None, **options):
+        """graphreg's solution; from the SciPy matrix unless a `Graph` is given."""
+        labelled = (graph or self.matrix, self.vertices, self.values)
+        if self.gamma:
+            return gr.tikhonov(*labelled, self.gamma, mean_zero=False, **options)
+        return gr.interpolate(*labelled, mean_zero=False, **options)
+
+    def system(self):
+        """(A, B, rows): the solution's `rows` satisfy A X = B."""
+        n = self.matrix.shape[0]
+        laplacian = sp.csr_matrix(sp.diags_array(self.matrix.sum(axis=1)) - self.matrix)
+        placed = np.zeros((n, self.values.shape[1]))
+        placed[self.vertices] = self.values
+        is_labelled = np.zeros(n, bool)
+        is_labelled[self.vertices] = True
+        if self.gamma:
+            anchor = 1 / (len(self.vertices) * self.gamma)
+            return laplacian + sp.diags(anchor * is_labelled), anchor * placed, np.arange(n)
+        rows = np.flatnonzero(~is_labelled)
+        return laplacian[rows][:, rows], (self.matrix @ placed)[rows], rows
