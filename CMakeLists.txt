@@ -50,6 +50,7 @@ if(kernels)
   check_cxx_symbol_exists(__x86_64__ "" GRAPHREG_X86_64)
   if(GRAPHREG_X86_64)
     add_kernels(avx2 -mavx2 -mfma)
+    add_kernels(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
   endif()
 endif()
 

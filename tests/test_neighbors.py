@@ -241,7 +241,8 @@ def test_precomputed_distances():
         gr.nearest_neighbors(stored, 7, metric="precomputed")
 
 
-def test_portable_kernels_agree(tmp_path):
+@pytest.mark.parametrize("instruction_set", ["baseline", "avx2"])
+def test_kernels_for_other_processors_agree(tmp_path, instruction_set):
     inputs = [gaussian(999, 3), low_rank(7000, 70).astype("f4"), tied(999, 41)]
     (tmp_path / "in").write_bytes(pickle.dumps(inputs))
     script = (
@@ -251,7 +252,7 @@ def test_portable_kernels_agree(tmp_path):
     )
     output = subprocess.check_output(
         [sys.executable, "-c", script, tmp_path / "in"],
-        env=os.environ | {"GRAPHREG_SIMD": "baseline"},
+        env=os.environ | {"GRAPHREG_SIMD": instruction_set},
     )
     for X, found in zip(inputs, pickle.loads(output), strict=True):
         assert_same(found, gr.nearest_neighbors(X, 20))

@@ -1,21 +1,41 @@
 #include "base/dispatch.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
 namespace graphreg {
+namespace {
 
-bool use_avx2() {
+Isa supported_isa() {
 #ifdef __x86_64__
-  static const bool usable = [] {
-    const char* forced = std::getenv("GRAPHREG_SIMD");
-    if (forced && std::string_view(forced) == "baseline") return false;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  }();
-  return usable;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::kBaseline;
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512vnni");
+  return avx512 ? Isa::kAvx512 : Isa::kAvx2;
 #else
-  return false;
+  return Isa::kBaseline;
 #endif
+}
+
+Isa allowed_isa() {
+  const char* const cap = std::getenv("GRAPHREG_SIMD");
+  for (const Isa isa : {Isa::kBaseline, Isa::kAvx2}) {
+    if (cap && std::string_view(cap) == name_of(isa)) return isa;
+  }
+  return Isa::kAvx512;
+}
+
+}  // namespace
+
+Isa usable_isa() {
+  static const Isa usable = std::min(supported_isa(), allowed_isa());
+  return usable;
+}
+
+const char* name_of(Isa isa) {
+  return isa == Isa::kAvx512 ? "avx512" : isa == Isa::kAvx2 ? "avx2" : "baseline";
 }
 
 }  // namespace graphreg

@@ -7,13 +7,20 @@
 
 namespace graphreg {
 
-// False on other processors, and where the environment has GRAPHREG_SIMD=baseline.
-bool use_avx2();
+// Instruction sets, each of which includes those before it. kAvx512 includes VNNI.
+enum class Isa { kBaseline, kAvx2, kAvx512 };
+
+// The best that the processor has. GRAPHREG_SIMD=baseline or avx2 in the environment caps it.
+Isa usable_isa();
+const char* name_of(Isa isa);
 
 }  // namespace graphreg
 
 #ifdef __x86_64__
-#define GRAPHREG_DISPATCH(function) (use_avx2() ? avx2::function : baseline::function)
+#define GRAPHREG_DISPATCH(function)                \
+  (usable_isa() == Isa::kAvx512 ? avx512::function \
+   : usable_isa() == Isa::kAvx2 ? avx2::function   \
+                                : baseline::function)
 #else
 #define GRAPHREG_DISPATCH(function) (baseline::function)
 #endif
@@ -23,5 +30,8 @@ bool use_avx2();
   declaration;                                \
   }                                           \
   namespace avx2 {                            \
+  declaration;                                \
+  }                                           \
+  namespace avx512 {                          \
   declaration;                                \
   }

@@ -3,7 +3,9 @@
 // For *.simd.cpp files only: its namespace differs with the instruction set.
 namespace graphreg::GRAPHREG_ISA {
 
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#elif defined(__AVX2__)
 constexpr int kVectorBytes = 32;
 #else
 constexpr int kVectorBytes = 16;

@@ -19,7 +19,7 @@ PYBIND11_MODULE(_core, module) {
     }
   });
   module.def("usable_cores", &usable_cores);
-  module.def("uses_avx2", &use_avx2);
+  module.def("instruction_set", [] { return name_of(usable_isa()); });
   module.def("load_blas", [](const py::dict& addresses) {
     load_blas([&](const char* name) {
       return reinterpret_cast<void*>(addresses[name].cast<std::uintptr_t>());

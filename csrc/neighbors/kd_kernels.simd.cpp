@@ -3,7 +3,7 @@
 
 #include "neighbors/kd_kernels.hpp"
 
-#include "neighbors/lanes.hpp"
+#include "neighbors/vectors.hpp"
 
 namespace graphreg::GRAPHREG_ISA {
 namespace {

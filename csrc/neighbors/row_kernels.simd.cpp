@@ -1,6 +1,6 @@
 #include "neighbors/row_kernels.hpp"
 
-#include "neighbors/lanes.hpp"
+#include "neighbors/vectors.hpp"
 
 namespace graphreg::GRAPHREG_ISA {
 namespace {
@@ -24,7 +24,14 @@ void widen(const void* row, int size, double factor, double* __restrict out) {
 
 template <class T>
 Doubles load_doubles(const T* from) {
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+  // The unmasked forms of these draw false warnings from GCC 12.
+  if constexpr (sizeof(T) == 1) {
+    return _mm512_maskz_cvtepi32_pd(0xff, _mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+  }
+  if constexpr (sizeof(T) == 4) return _mm512_maskz_cvtps_pd(0xff, load<__m256>(from));
+  return load<Doubles>(from);
+#elif defined(__AVX2__)
   if constexpr (sizeof(T) == 1) {
     return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(load<int>(from))));
   }
@@ -52,8 +59,7 @@ auto sum_of_squares(int size, const Terms& terms, const Term& term) {
   }
   Vector total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
   for (; j + kLanes <= size; j += kLanes) total += terms(j) * terms(j);
-  Scalar sum = 0;
-  for (int lane = 0; lane < kLanes; ++lane) sum += total[lane];
+  Scalar sum = sum_of_lanes(total);
   for (; j < size; ++j) sum += term(j) * term(j);
   return sum;
 }

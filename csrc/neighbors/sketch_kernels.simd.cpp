@@ -1,9 +1,9 @@
-// Products of int16 are exact, and on x86 twice as fast as those of float32. Testing them while
-// they are still in registers spares the pass over memory that a BLAS product would need.
+// Products of int16 are exact, and on x86 at least twice as fast as those of float32. Testing them
+// while they are still in registers spares the pass over memory that a BLAS product would need.
 
 #include "neighbors/sketch_kernels.hpp"
 
-#include "neighbors/lanes.hpp"
+#include "neighbors/vectors.hpp"
 
 namespace graphreg::GRAPHREG_ISA {
 namespace {
@@ -22,7 +22,9 @@ struct PairSums {
 struct PairSums {
   Ints sums = {};
   void add(Shorts a, Shorts b) {
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+    sums = Ints(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
     sums += Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
 #elif defined(__x86_64__)
     sums += Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
@@ -31,82 +33,107 @@ struct PairSums {
       sums[l] += a[2 * l] * b[2 * l] + a[2 * l + 1] * b[2 * l + 1];
 #endif
 #ifdef __x86_64__
-    asm("" : "+x"(sums));  // or GCC regroups the sums and runs out of registers
+    asm("" : "+v"(sums));  // or GCC regroups the sums and runs out of registers
 #endif
   }
   Ints total() const { return sums; }
 };
 #endif
 
-using Tile = Floats[kStripRows][2];
+// A tile is a strip's rows by some vectors of columns. Its sums fill half of the registers.
+constexpr int kTileVectors = kVectorBytes == 64 ? 4 : 2;
 
-// The scores of a strip against the 2 * kFloatLanes columns from `first` on.
-template <bool kByRow = false>
-[[gnu::always_inline]] inline void score_tile(const Strip& strip, const PanelView& columns,
-                                              int first, Tile& scores) {
-  const long width = columns.width, lane = first % kPanelSize;
-  const std::int16_t* const panel = columns.values + (first - lane) * width + 2 * lane;
-  PairSums sums[kStripRows][2];
-#pragma GCC unroll 4
-  for (long j = 0; j < width; j += 2) {
-    const Shorts left = load<Shorts>(panel + j * kPanelSize);
-    const Shorts right = load<Shorts>(panel + j * kPanelSize + 2 * kFloatLanes);
-#pragma GCC unroll 8
-    for (int r = 0; r < kStripRows; ++r) {
-      const Shorts pair = Shorts(load<std::int32_t>(strip.rows[r].values + j) - Ints{});
-      sums[r][0].add(pair, left);
-      sums[r][1].add(pair, right);
-    }
-  }
+// Calls use(first column, scores[kStripRows][vectors]) for tiles that cover the columns from
+// `first` on. What is left at the end goes to narrower tiles.
+template <bool kByRow, int kVectors = kTileVectors, class Use>
+[[gnu::always_inline]] inline void score_tiles(const Strip& strip, const PanelView& columns,
+                                               const Use& use, int first = 0) {
+  constexpr int kColumns = kVectors * kFloatLanes;
+  const long width = columns.width;
+  for (; first + kColumns <= columns.panels * kPanelSize; first += kColumns) {
+    const long lane = kColumns < kPanelSize ? first % kPanelSize : 0;
+    const std::int16_t* const panel = columns.values + (first - lane) * width + 2 * lane;
+    const long next_vector = kFloatLanes < kPanelSize ? 2 * kFloatLanes : kPanelSize * width;
+    PairSums sums[kStripRows][kVectors];
+    long j = 0;
 #pragma GCC unroll 2
-  for (int v = 0; v < 2; ++v) {
-    const Floats scales = load<Floats>(columns.scales + first + v * kFloatLanes);
-    const Floats halves = load<Floats>(columns.halves + first + v * kFloatLanes);
-#pragma GCC unroll 8
-    for (int r = 0; r < kStripRows; ++r) {
-      const Floats products = __builtin_convertvector(sums[r][v].total(), Floats);
-      const Floats half = kByRow ? strip.rows[r].half - Floats{} : halves;
-      scores[r][v] = half - products * scales * strip.rows[r].scale;
+    do {
+      Shorts pairs[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        pairs[v] = load<Shorts>(panel + j * kPanelSize + v * next_vector);
+      }
+#pragma GCC unroll 4
+      for (int r = 0; r < kStripRows; ++r) {
+        const Shorts pair = Shorts(load<std::int32_t>(strip.rows[r].values + j) - Ints{});
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) sums[r][v].add(pair, pairs[v]);
+      }
+      j += 2;
+    } while (j < width);
+    Floats scores[kStripRows][kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const Floats scales = load<Floats>(columns.scales + first + v * kFloatLanes);
+      const Floats halves = load<Floats>(columns.halves + first + v * kFloatLanes);
+#pragma GCC unroll 4
+      for (int r = 0; r < kStripRows; ++r) {
+        const Floats products = __builtin_convertvector(sums[r][v].total(), Floats);
+        const Floats half = kByRow ? strip.rows[r].half - Floats{} : halves;
+        scores[r][v] = half - products * scales * strip.rows[r].scale;
+      }
     }
+    use(first, scores);
+  }
+  if constexpr (kColumns > kPanelSize) {
+    score_tiles<kByRow, kVectors / 2>(strip, columns, use, first);
   }
 }
 
 int filter(const Strip& strip, const PanelView& columns, const float* limits, Hit* hits) {
   int count = 0;
-  for (int first = 0; first < columns.panels * kPanelSize; first += 2 * kFloatLanes) {
-    Tile bounds;
-    score_tile(strip, columns, first, bounds);
-    std::uint64_t within = 0;
-#pragma GCC unroll 2
-    for (int v = 0; v < 2; ++v) {
+  const auto list_hits = [&]<int kVectors>(int first, Floats(&bounds)[kStripRows][kVectors]) {
+    Floats excess[kStripRows][kVectors], least = __builtin_inff() - Floats{};
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
       const Floats column_limits =
           limits ? load<Floats>(limits + first + v * kFloatLanes) : -__builtin_inff() - Floats{};
-#pragma GCC unroll 8
+#pragma GCC unroll 4
       for (int r = 0; r < kStripRows; ++r) {
         bounds[r][v] += strip.rows[r].half;
-        const Floats limit = higher(column_limits, strip.limits[r] - Floats{});
-        within |= std::uint64_t(bits_of(bounds[r][v] <= limit)) << (2 * r + v) * kFloatLanes;
+        excess[r][v] = bounds[r][v] - higher(column_limits, strip.limits[r] - Floats{});
+        least = lower(excess[r][v], least);
       }
     }
-    for (; within; within &= within - 1) {
-      const unsigned bit = unsigned(__builtin_ctzll(within)), across = 2 * kFloatLanes;
-      hits[count++] = {std::uint16_t(bit / across), std::uint16_t(first + bit % across),
-                       load<float>(reinterpret_cast<const char*>(bounds) + 4 * bit)};
+    if (!bits_at_most(least, Floats{})) return;
+    // One word of bits at a time, so that there are few branches to guess.
+    constexpr int kAcross = kVectors * kFloatLanes, kRows = kAcross <= 16 ? 4 : 64 / kAcross;
+#pragma GCC unroll 4
+    for (int top = 0; top < kStripRows; top += kRows) {
+      std::uint64_t within = 0;
+#pragma GCC unroll 8
+      for (int t = 0; t < kRows * kVectors; ++t) {
+        const unsigned bits = bits_at_most(excess[top + t / kVectors][t % kVectors], Floats{});
+        within |= std::uint64_t(bits) << t * kFloatLanes;
+      }
+      for (; within; within &= within - 1) {
+        const unsigned bit = unsigned(__builtin_ctzll(within));
+        hits[count++] = {std::uint16_t(top + bit / kAcross), std::uint16_t(first + bit % kAcross),
+                         load<float>(reinterpret_cast<const char*>(bounds[top]) + 4 * bit)};
+      }
     }
-  }
+  };
+  score_tiles<false>(strip, columns, list_hits);
   return count;
 }
 
 template <bool kByRow>
 void score(const Strip& strip, const PanelView& columns, float* scores) {
-  const int count = columns.panels * kPanelSize;
-  for (int first = 0; first < count; first += 2 * kFloatLanes) {
-    Tile tile;
-    score_tile<kByRow>(strip, columns, first, tile);
+  score_tiles<kByRow>(strip, columns, [&](int first, const auto& tile) {
     for (int r = 0; r < kStripRows; ++r) {
-      for (int v = 0; v < 2; ++v) store(scores + r * count + first + v * kFloatLanes, tile[r][v]);
+      store(scores + r * columns.panels * kPanelSize + first, tile[r]);
     }
-  }
+  });
 }
 
 Sketch quantize(const double* x, double norm, int width, std::int16_t* values) {
@@ -115,15 +142,13 @@ Sketch quantize(const double* x, double norm, int width, std::int16_t* values) {
   // Adding and subtracting this rounds to a whole number.
   constexpr double kRounder = 0x1.8p52;
   Doubles errors = {};
-  double error = 0;
   int j = 0;
   for (; j + kDoubleLanes <= width; j += kDoubleLanes) {
     const Doubles exact = load<Doubles>(x + j) * inverse;
     const Doubles off = (exact + kRounder) - kRounder - exact;
     errors += off * off;
   }
-  for (int l = 0; l < kDoubleLanes; ++l) error += errors[l];
-  error += 0.25 * (width - j);
+  const double error = sum_of_lanes(errors) + 0.25 * (width - j);
   std::int32_t squared = 0;
   for (j = 0; j < width; ++j) values[j] = std::int16_t(int(x[j] * inverse + kRounder - kRounder));
   for (j = 0; j < width; ++j) squared += values[j] * values[j];
@@ -135,15 +160,12 @@ Sketch quantize(const double* x, double norm, int width, std::int16_t* values) {
 }
 
 int position_of_least(const float* scores, int count) {
-  Floats even = __builtin_inff() - Floats{}, odd = even;
-  for (int c = 0; c < count; c += 2 * kFloatLanes) {
-    even = lower(load<Floats>(scores + c), even);
-    odd = lower(load<Floats>(scores + c + kFloatLanes), odd);
-  }
+  Floats lanes = __builtin_inff() - Floats{};
+  for (int c = 0; c < count; c += kFloatLanes) lanes = lower(load<Floats>(scores + c), lanes);
   float least = __builtin_inff();
-  for (int l = 0; l < kFloatLanes; ++l) least = lower(lower(even[l], odd[l]), least);
+  for (int l = 0; l < kFloatLanes; ++l) least = lower(lanes[l], least);
   for (int c = 0; c < count; c += kFloatLanes) {
-    const unsigned found = bits_of(load<Floats>(scores + c) == least);
+    const unsigned found = bits_at_most(load<Floats>(scores + c), least - Floats{});
     if (found) return c + __builtin_ctz(found);
   }
   return 0;

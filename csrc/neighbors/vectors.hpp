@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "base/lanes.hpp"
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -13,11 +15,6 @@
 namespace graphreg::GRAPHREG_ISA {
 namespace {
 
-#ifdef __AVX2__
-constexpr int kVectorBytes = 32;
-#else
-constexpr int kVectorBytes = 16;
-#endif
 constexpr int kFloatLanes = kVectorBytes / 4, kDoubleLanes = kVectorBytes / 8;
 
 using Floats = float __attribute__((vector_size(kVectorBytes)));
@@ -34,7 +31,7 @@ Vector load(const void* from) {
 }
 
 template <class Vector>
-void store(void* to, Vector vector) {
+void store(void* to, const Vector& vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
@@ -48,10 +45,25 @@ Vector higher(Vector a, Vector b) {
   return a > b ? a : b;
 }
 
+// Adding halves takes fewer dependent steps than adding a lane at a time.
+template <class Vector>
+auto sum_of_lanes(Vector vector) {
+  using Scalar = decltype(+vector[0]);
+  if constexpr (sizeof vector == 2 * sizeof(Scalar)) {
+    return vector[0] + vector[1];
+  } else {
+    typedef Scalar Half __attribute__((vector_size(sizeof vector / 2)));
+    const char* const bytes = reinterpret_cast<const char*>(&vector);
+    return sum_of_lanes(load<Half>(bytes) + load<Half>(bytes + sizeof(Half)));
+  }
+}
+
 // One bit for each 32 bits of a comparison's result.
 template <class Mask>
 unsigned bits_of(Mask mask) {
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+  return _mm512_movepi32_mask(__m512i(mask));
+#elif defined(__AVX2__)
   return unsigned(_mm256_movemask_ps(__m256(mask)));
 #elif defined(__x86_64__)
   return unsigned(_mm_movemask_ps(__m128(mask)));
@@ -60,6 +72,15 @@ unsigned bits_of(Mask mask) {
 #else
   const Ints bits = Ints(mask) & Ints{1, 2, 4, 8};
   return unsigned(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
+// AVX-512 compares straight into bits, but GCC would go through a vector.
+inline unsigned bits_at_most(Floats a, Floats b) {
+#ifdef __AVX512F__
+  return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
+#else
+  return bits_of(a <= b);
 #endif
 }
 
