@@ -75,6 +75,27 @@ def test_units_and_origin_do_not_change_the_weights(build, scale, shift):
     assert_allclose(dense(build(X * scale + shift)), dense(build(X)), rtol=1e-5)
 
 
+@pytest.mark.parametrize("ks", [[2, 70], [9, 3, 9], [70, 1]])
+@pytest.mark.parametrize("copies", [0, 30])
+def test_several_graphs_from_one_search(ks, copies):
+    X = points(90, 20)
+    X[:copies] = X[0]
+    graphs = gr.knn_graphs(gr.NeighborIndex(X), ks, connect=True)
+    for k, graph in zip(ks, graphs, strict=True):
+        assert_array_equal(dense(graph), dense(gr.knn_graph(X, k, connect=True)))
+
+
+@pytest.mark.parametrize("k", [9, 80])
+def test_large_graphs_match_scipy_on_any_number_of_threads(k):
+    X = points(200_000 // k, 2)
+    indices, distances = gr.nearest_neighbors(X, k)
+    weights = brute_force.weights(distances, distances[:, -1:], "self_tuning").ravel()
+    W = scipy.sparse.csr_array((weights, indices.ravel(), np.arange(len(X) + 1) * k))
+    for n_jobs in (1, 3):
+        adjacency = gr.knn_graph(X, k, n_jobs=n_jobs).adjacency
+        assert abs(adjacency - (W + W.T) / 2).max() < 1e-14
+
+
 def test_three_points_on_a_line():
     assert gr.knn_graph([[0], [1], [3]], 2).n_edges == 3
     with pytest.raises(ValueError, match="k is 10, but X has only 3 rows"):
@@ -186,6 +207,8 @@ def test_graphs_that_cannot_fit_are_refused(build):
         (lambda X: gr.knn_graph(X, metric="precomputed", connect=True), "needs features"),
         (lambda X: gr.knn_graph(np.r_[X, [[0, np.nan]]]), r"X\[20, 1\] is NaN"),
         (lambda X: gr.knn_graph(np.r_[X, [[0, 0]]], metric="cosine"), "row 20 is all zeros"),
+        (lambda X: gr.knn_graphs(gr.NeighborIndex(X), []), "ks is empty"),
+        (lambda X: gr.knn_graphs(gr.NeighborIndex(X), [3, 20]), "k is 20"),
         (lambda X: gr.radius_graph(X, -1), "radius must be positive"),
         (lambda X: gr.complete_graph(X, np.nan), "bandwidth must be positive"),
         (lambda X: gr.neighbors_graph([[1], [2]], [[1], [1]]), r"indices\[1, 0\] is 2"),

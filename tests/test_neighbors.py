@@ -230,6 +230,15 @@ def test_index_owns_its_points_and_serves_threads_and_pickles():
     assert expected.recall is None
 
 
+def test_pickles_hold_plain_arrays_and_a_format():
+    index = gr.NeighborIndex(documents(100), metric="cosine")
+    stored = pickle.dumps(index)
+    assert b"scipy" not in stored
+    assert_identical(pickle.loads(stored).query(), index.query())
+    with pytest.raises(ValueError, match="upgrade graphreg"):
+        index.__setstate__(index.__getstate__() | {"format": 99})
+
+
 def test_precomputed_distances():
     X = tied(60, 3)
     distances, expected = brute_force.all_distances(X, X), brute_force.nearest(X, 4)

@@ -77,19 +77,20 @@ void bind_builders(py::module_& module) {
                                                 : Kernel::kSelfTuning,
                          bandwidth};
       }));
-  module.def("knn_graph",
-             [](const NeighborIndex& index, Index k, const Weighting& weighting,
-                const std::string& symmetrize, bool connect, const Execution& execution) {
-               return run_released(execution, [&](Runtime& runtime) {
-                 return knn_graph(index, {k, weighting, merge_named(symmetrize), connect}, runtime);
-               });
-             });
-  module.def("graph_of_lists", [](const Array<Offset>& indptr, const Array<Index>& indices,
-                                  const Array<double>& distances, const Weighting& weighting,
-                                  const std::string& symmetrize, const Execution& execution) {
-    const CsrView rows{Index(indptr.size() - 1), indptr.data(), indices.data(), distances.data()};
+  module.def("knn_graphs", [](const NeighborIndex& index, const std::vector<Index>& ks,
+                              const Weighting& weighting, const std::string& symmetrize,
+                              bool connect, const Execution& execution) {
     return run_released(execution, [&](Runtime& runtime) {
-      return graph_of_lists(rows, weighting, merge_named(symmetrize), runtime);
+      return knn_graphs(index, ks, {weighting, merge_named(symmetrize), connect}, runtime);
+    });
+  });
+  module.def("graph_of_lists", [](const Array<Index>& indices, const Array<double>& distances,
+                                  const Weighting& weighting, const std::string& symmetrize,
+                                  const Execution& execution) {
+    const Index n = Index(indices.shape(0)), k = Index(indices.shape(1));
+    return run_released(execution, [&](Runtime& runtime) {
+      return graph_of_lists(n, k, indices.data(), distances.data(), weighting,
+                            merge_named(symmetrize), runtime);
     });
   });
   module.def("radius_graph",

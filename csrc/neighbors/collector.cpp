@@ -19,6 +19,17 @@ NearestLists::NearestLists(Index n, Index length, Runtime& runtime) : queries(n)
   });
 }
 
+NearestLists NearestLists::first(Index length, Runtime& runtime) const {
+  NearestLists copy(queries, std::min(length, k), runtime);
+  runtime.for_ranges(queries, 1 + (1 << 18) / (k + 1), [&](Offset begin, Offset end, int) {
+    for (Offset i = begin; i < end; ++i) {
+      std::copy_n(&indices[i * k], copy.k, &copy.indices[i * copy.k]);
+      std::copy_n(&squared[i * k], copy.k, &copy.squared[i * copy.k]);
+    }
+  });
+  return copy;
+}
+
 void NearestLists::offer(Index query, Index point, double distance, int) {
   if (distance > reach(query)) return;
   Index* const ids = &indices[Offset(query) * k];

@@ -48,6 +48,9 @@ class NearestLists final : public Collector {
   }
   void offer(Index query, Index point, double distance, int thread = 0) override;
 
+  // A copy with at most `length` points in each list.
+  NearestLists first(Index length, Runtime& runtime) const;
+
   Index queries, k;
   Buffer<Index> indices;
   Buffer<double> squared;

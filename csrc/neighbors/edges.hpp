@@ -45,7 +45,4 @@ struct EdgeList {
   Buffer<double> weights;
 };
 
-// The bytes that each listed pair takes at the peak of building a graph.
-constexpr double kBytesPerPair = 16 + 32 + 24;
-
 }  // namespace graphreg

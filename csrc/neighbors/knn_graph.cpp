@@ -3,54 +3,32 @@
 #include "base/errors.hpp"
 #include "base/machine.hpp"
 #include "neighbors/connect.hpp"
+#include "neighbors/symmetrize.hpp"
 
 namespace graphreg {
 namespace {
 
-// Rows of distances, their farthest entries, and the weighting fitted to those.
-struct Reaches {
-  Buffer<double> of_row;
-  Weighting weighting;
-};
+// The lists, their transpose, and the symmetric rows.
+constexpr double kBytesPerNeighbor = 12 + 12 + 24;
 
-bool is_listed(const CsrView& rows, Index i, Offset e) {
-  return rows.columns[e] >= 0 && rows.columns[e] != i;
-}
-
-Reaches measure(const CsrView& rows, const Weighting& weighting, Runtime& runtime) {
-  Buffer<double> reaches(rows.n);
-  for_rows(rows, runtime, [&](Index i, int) {
-    reaches[i] = 0;
+// Turns rows of distances into weights, and returns the weighting as fitted to them.
+Weighting weigh(Csr& rows, const Weighting& weighting, Runtime& runtime) {
+  const CsrView view = rows.view();
+  Buffer<double> reaches(view.n, 0);
+  for_rows(view, runtime, [&](Index i, int) {
     for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
-      if (is_listed(rows, i, e)) reaches[i] = std::max(reaches[i], rows.weights[e]);
+      if (rows.columns[e] >= 0) reaches[i] = std::max(reaches[i], rows.weights[e]);
     }
   });
   double mean = 0;
-  for (const double reach : reaches) mean += reach / rows.n;
-  return {std::move(reaches), weighting.fitted_to(mean)};
-}
-
-Csr weigh(const CsrView& rows, const Reaches& reaches, Merge symmetrize, Runtime& runtime) {
-  const auto is_copy = [&](Index i, Offset e) {
-    return rows.weights[e] == 0 && is_listed(rows, i, e);
-  };
-  Buffer<Offset> starts(Offset(rows.n) + 1, 0);
-  for_rows(rows, runtime, [&](Index i, int) {
+  for (const double reach : reaches) mean += reach / view.n;
+  const Weighting fitted = weighting.fitted_to(mean);
+  for_rows(view, runtime, [&](Index i, int) {
     for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
-      starts[i + 1] += is_listed(rows, i, e) + is_copy(i, e);
+      rows.weights[e] = rows.weights[e] == 0 ? kBetweenCopies : fitted(rows.weights[e], reaches[i]);
     }
   });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  EdgeList edges(starts[rows.n]);
-  for_rows(rows, runtime, [&](Index i, int) {
-    Offset out = starts[i];
-    for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
-      if (!is_listed(rows, i, e)) continue;
-      edges.set(out++, i, rows.columns[e], reaches.weighting(rows.weights[e], reaches.of_row[i]));
-      if (is_copy(i, e)) edges.set(out++, rows.columns[e], i, 1);
-    }
-  });
-  return assemble_matrix(edges.entries(rows.n), {symmetrize, Merge::kMax}, runtime);
+  return fitted;
 }
 
 Csr as_rows(Neighbors lists, Runtime& runtime) {
@@ -84,40 +62,58 @@ Csr widen_crowded_rows(const Neighbors& lists, const NearestLists& near_places,
   return rows;
 }
 
-std::pair<Csr, Recall> list_neighbors(const NeighborIndex& index, Index k, Runtime& runtime) {
+Csr rows_of_distances(const NeighborIndex& index, NearestLists near_places, Index k,
+                      Runtime& runtime) {
   if (!index.places().has_copies()) {
-    Neighbors lists = index.nearest(nullptr, k, runtime);
-    const Recall recall = lists.recall;
-    return {as_rows(std::move(lists), runtime), recall};
+    return as_rows(index.in_callers_units(std::move(near_places), runtime), runtime);
   }
-  const auto [near_places, recall] = index.nearest_places(nullptr, k, runtime);
   const Neighbors lists =
-      index.in_callers_units(index.points_at(near_places, true, k, runtime), recall, runtime);
-  return {widen_crowded_rows(lists, near_places, index, runtime), recall};
+      index.in_callers_units(index.points_at(near_places, true, k, runtime), runtime);
+  return widen_crowded_rows(lists, near_places, index, runtime);
+}
+
+// Returns the fitted weighting too.
+std::pair<Graph, Weighting> build(Csr rows, const Weighting& weighting, Merge rule,
+                                  Runtime& runtime) {
+  runtime.report("building the graph", 0);
+  const Weighting fitted = weigh(rows, weighting, runtime);
+  rows = symmetrize(std::move(rows), rule, runtime);
+  return {Graph(rows.view(), runtime), fitted};
 }
 
 }  // namespace
 
-std::pair<Graph, Recall> knn_graph(const NeighborIndex& index, const KnnOptions& options,
-                                   Runtime& runtime) {
-  const Index n = index.points().size();
-  require_memory((12 + kBytesPerPair) * n * options.k,
-                 message("A graph of ", options.k, " neighbours for each of ", n, " points"));
-  auto [rows, recall] = list_neighbors(index, options.k, runtime);
-  runtime.report("building the graph", 0);
-  const Reaches reaches = measure(rows.view(), options.weighting, runtime);
-  rows = weigh(rows.view(), reaches, options.symmetrize, runtime);
-  Graph graph(rows.view(), runtime);
-  if (options.connect && graph.n_components() > 1) {
-    graph = connect(graph, index, reaches.weighting, recall.has_value(), runtime);
+std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
+                                                 const std::vector<Index>& ks,
+                                                 const KnnOptions& options, Runtime& runtime) {
+  const Index n = index.points().size(), most = *std::max_element(ks.begin(), ks.end());
+  require_memory(kBytesPerNeighbor * n * std::accumulate(ks.begin(), ks.end(), 0.0),
+                 message("A graph of ", most, " neighbours for each of ", n, " points"));
+  auto [longest, recall] = index.nearest_places(nullptr, most, runtime);
+  std::vector<Graph> graphs;
+  for (const Index k : ks) {
+    const bool last_use = graphs.size() + 1 == ks.size() && k == most;
+    Csr rows = rows_of_distances(index, last_use ? std::move(longest) : longest.first(k, runtime),
+                                 k, runtime);
+    auto [graph, fitted] = build(std::move(rows), options.weighting, options.symmetrize, runtime);
+    if (options.connect && graph.n_components() > 1) {
+      graph = connect(graph, index, fitted, recall.has_value(), runtime);
+    }
+    graphs.push_back(std::move(graph));
   }
-  return {std::move(graph), recall};
+  return {std::move(graphs), recall};
 }
 
-Graph graph_of_lists(const CsrView& distances, const Weighting& weighting, Merge symmetrize,
-                     Runtime& runtime) {
-  const Reaches reaches = measure(distances, weighting, runtime);
-  return Graph(weigh(distances, reaches, symmetrize, runtime).view(), runtime);
+Graph graph_of_lists(Index n, Index k, const Index* indices, const double* distances,
+                     const Weighting& weighting, Merge rule, Runtime& runtime) {
+  require_memory(kBytesPerNeighbor * n * k,
+                 message("A graph of ", k, " neighbours for each of ", n, " points"));
+  Csr rows = Csr::with_row_lengths(n, [&](Index) { return k; }, runtime);
+  runtime.for_each(rows.columns.size(), [&](Offset e) {
+    rows.columns[e] = indices[e];
+    rows.weights[e] = distances[e];
+  });
+  return build(std::move(rows), weighting, rule, runtime).first;
 }
 
 }  // namespace graphreg

@@ -6,21 +6,22 @@
 namespace graphreg {
 
 struct KnnOptions {
-  Index k;
   Weighting weighting;
   Merge symmetrize;
   bool connect;
 };
 
+// One graph for each of `ks`, which is not empty, from a single search.
+//
 // Copies of a point are always each other's neighbours. A point whose list is so crowded by copies
 // that it reaches fewer than k / 2 other places is also tied to its k nearest other places, and its
 // reach is measured to the last of those.
-std::pair<Graph, Recall> knn_graph(const NeighborIndex& index, const KnnOptions& options,
-                                   Runtime& runtime);
+std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
+                                                 const std::vector<Index>& ks,
+                                                 const KnnOptions& options, Runtime& runtime);
 
-// From lists found elsewhere, whose row i is [offsets[i], offsets[i + 1]). It ignores entries that
-// are negative or i itself.
-Graph graph_of_lists(const CsrView& distances, const Weighting& weighting, Merge symmetrize,
-                     Runtime& runtime);
+// From n lists of k that were found elsewhere. None may list its own point; -1 marks a gap.
+Graph graph_of_lists(Index n, Index k, const Index* indices, const double* distances,
+                     const Weighting& weighting, Merge rule, Runtime& runtime);
 
 }  // namespace graphreg

@@ -22,7 +22,7 @@ NeighborIndex::NeighborIndex(const Points& points, const SearchOptions& options,
 Neighbors NeighborIndex::nearest(const Points* queries, Index k, Runtime& runtime) const {
   auto [lists, recall] = nearest_places(queries, k, runtime);
   if (places_.has_copies()) lists = points_at(lists, !queries, k, runtime);
-  return in_callers_units(std::move(lists), recall, runtime);
+  return in_callers_units(std::move(lists), runtime, recall);
 }
 
 std::pair<NearestLists, Recall> NeighborIndex::nearest_places(const Points* queries, Index k,
@@ -58,8 +58,8 @@ NearestLists NeighborIndex::points_at(const NearestLists& near_places, bool of_p
   return lists;
 }
 
-Neighbors NeighborIndex::in_callers_units(NearestLists lists, Recall recall,
-                                          Runtime& runtime) const {
+Neighbors NeighborIndex::in_callers_units(NearestLists lists, Runtime& runtime,
+                                          Recall recall) const {
   runtime.for_each(lists.squared.size(),
                    [&](Offset e) { lists.squared[e] = points_.to_distance(lists.squared[e]); });
   return {lists.queries, lists.k, std::move(lists.indices), std::move(lists.squared), recall};

@@ -38,7 +38,7 @@ class NeighborIndex {
   NearestLists points_at(const NearestLists& near_places, bool of_places, Index k,
                          Runtime& runtime) const;
 
-  Neighbors in_callers_units(NearestLists lists, Recall recall, Runtime& runtime) const;
+  Neighbors in_callers_units(NearestLists lists, Runtime& runtime, Recall recall = {}) const;
 
  private:
   Points points_;

@@ -45,7 +45,8 @@ struct alignas(128) Found {
 };
 
 void require_room_for(double edges, double radius) {
-  require_memory((sizeof(Pair) + kBytesPerPair) * edges,
+  constexpr double kBytesToAssemble = 16 + 32 + 24;
+  require_memory((sizeof(Pair) + kBytesToAssemble) * edges,
                  message("With radius=", radius, ", a graph of about ", Offset(edges), " edges"));
 }
 

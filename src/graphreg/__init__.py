@@ -1,6 +1,6 @@
 """Semi-supervised learning on large sparse graphs: give it a few labels, get the rest."""
 
-from graphreg._builders import complete_graph, knn_graph, neighbors_graph, radius_graph
+from graphreg._builders import complete_graph, knn_graph, knn_graphs, neighbors_graph, radius_graph
 from graphreg._graph import Graph
 from graphreg._grid import grid_graph
 from graphreg._neighbors import NeighborIndex, Neighbors, nearest_neighbors
@@ -21,6 +21,7 @@ __all__ = [
     "grid_graph",
     "interpolate",
     "knn_graph",
+    "knn_graphs",
     "nearest_neighbors",
     "neighbors_graph",
     "radius_graph",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ from graphreg._checks import (
 from graphreg._execution import Progress, execution
 from graphreg._features import checked_features, core_features
 from graphreg._graph import Graph, Symmetrize
-from graphreg._neighbors import METRICS, Metric, Search, build_index, check_k, nearest_neighbors
+from graphreg._neighbors import METRICS, Metric, NeighborIndex, Search, check_k, nearest_neighbors
 
 Kernel = Literal["self_tuning", "gaussian", "binary"]
 
@@ -87,27 +88,64 @@ def knn_graph(
     >>> gr.knn_graph(X, k=1, connect=True)
     <Graph: 4 vertices, 3 edges, 1 component>
     """
-    weighting = _weighting(kernel, bandwidth)
+    # The search is long, so the options are checked before it as well as where they are used.
+    _weighting(kernel, bandwidth)
     check_choice("symmetrize", symmetrize, _SYMMETRIZATIONS)
     check_choice("metric", metric, (*METRICS, "precomputed"))
-    connect = check_flag("connect", connect)
+    options: dict[str, Any] = {"kernel": kernel, "bandwidth": bandwidth, "symmetrize": symmetrize}
+    running: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress}
     if metric == "precomputed":
-        if connect:
+        if check_flag("connect", connect):
             raise ValueError('connect=True needs features, not metric="precomputed"')
-        found = nearest_neighbors(
-            X, k, metric=metric, search=search, n_jobs=n_jobs, progress=progress
-        )
-        return neighbors_graph(
-            *found, kernel=kernel, bandwidth=bandwidth, symmetrize=symmetrize, n_jobs=n_jobs
-        )
-    points = checked_features("X", X)
-    k = check_k(k, points.shape[0])
+        found = nearest_neighbors(X, k, metric=metric, search=search, **running)
+        return neighbors_graph(*found, **options, n_jobs=n_jobs)
+    index = NeighborIndex(X, k, metric=metric, search=search, seed=seed, copy=False, **running)
+    return knn_graphs(index, [k], **options, connect=connect, **running)[0]
+
+
+def knn_graphs(
+    index: NeighborIndex,
+    ks: Iterable[int],
+    *,
+    kernel: Kernel = "self_tuning",
+    bandwidth: float | None = None,
+    symmetrize: Symmetrize = "mean",
+    connect: bool = False,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> list[Graph]:
+    """Build `knn_graph` for several k from one search, and keep the index for new points.
+
+    Parameters
+    ----------
+    index : NeighborIndex
+        The points. It is fastest if it was made for the largest k.
+    ks : iterable of int
+        Each from 1 to n - 1.
+    kernel, bandwidth, symmetrize, connect, n_jobs, progress
+        As in `knn_graph`.
+
+    Examples
+    --------
+    >>> import graphreg as gr
+    >>> index = gr.NeighborIndex([[0], [1], [10], [12]])
+    >>> [graph.n_edges for graph in gr.knn_graphs(index, [1, 3])]
+    [2, 6]
+    """
+    if not isinstance(index, NeighborIndex):
+        raise TypeError(f"index is a {type(index).__name__}; pass NeighborIndex(X)")
+    if not isinstance(ks, Iterable):
+        raise TypeError(f"ks must be a list of integers; got {ks!r}")
+    counts = [check_k(k, index.shape[0]) for k in ks]
+    if not counts:
+        raise ValueError("ks is empty; pass at least one k")
+    weighting, connect = _weighting(kernel, bandwidth), check_flag("connect", connect)
+    check_choice("symmetrize", symmetrize, _SYMMETRIZATIONS)
     with execution(n_jobs, progress) as run, single_threaded_blas():
-        index = build_index(points, metric, search, k, seed, run)
-        core, recall = _core.knn_graph(index, k, weighting, symmetrize, connect, run)
+        cores, recall = _core.knn_graphs(index._core, counts, weighting, symmetrize, connect, run)
     if recall is not None:
         _logger.info("approximate neighbour search: recall %.4f on a sample", recall)
-    return Graph._from_core(core)
+    return [Graph._from_core(core) for core in cores]
 
 
 def neighbors_graph(
@@ -145,7 +183,7 @@ def neighbors_graph(
             "indices and distances must both have shape (n, k), one point a row; "
             f"got {listed.shape} and {lengths.shape}"
         )
-    n, k = listed.shape
+    n = len(listed)
     ignored = (listed == -1) | (listed == np.arange(n)[:, None])
     remedy = "pass indices first, then distances, for every point"
     neighbors = positions("indices", np.where(ignored, 0, listed), n, remedy)
@@ -158,8 +196,7 @@ def neighbors_graph(
             "must be finite and not negative, so convert similarities first"
         )
     with execution(n_jobs) as run:
-        indptr = np.arange(n + 1, dtype=np.int64) * k
-        core = _core.graph_of_lists(indptr, neighbors, lengths, weighting, symmetrize, run)
+        core = _core.graph_of_lists(neighbors, lengths, weighting, symmetrize, run)
     return Graph._from_core(core)
 
 
@@ -193,10 +230,11 @@ def radius_graph(
     """
     weighting = _weighting(kernel, bandwidth)
     radius, connect = check_positive("radius", radius), check_flag("connect", connect)
-    points = checked_features("X", X)
+    index = NeighborIndex(
+        X, metric=metric, search="exact", copy=False, n_jobs=n_jobs, progress=progress
+    )
     with execution(n_jobs, progress) as run, single_threaded_blas():
-        index = build_index(points, metric, "exact", 10, 0, run)
-        return Graph._from_core(_core.radius_graph(index, radius, weighting, connect, run))
+        return Graph._from_core(_core.radius_graph(index._core, radius, weighting, connect, run))
 
 
 def complete_graph(

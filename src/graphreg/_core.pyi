@@ -38,17 +38,16 @@ class Weighting:
     def __init__(self, kernel: str, bandwidth: float | None, /) -> None: ...
 
 def nearest_in_matrix(X: Features, k: int, execution: Execution, /) -> _Neighbors: ...
-def knn_graph(
+def knn_graphs(
     index: NeighborIndex,
-    k: int,
+    ks: list[int],
     weighting: Weighting,
     symmetrize: str,
     connect: bool,
     execution: Execution,
     /,
-) -> tuple[Graph, float | None]: ...
+) -> tuple[list[Graph], float | None]: ...
 def graph_of_lists(
-    indptr: NDArray[Any],
     indices: NDArray[Any],
     distances: NDArray[Any],
     weighting: Weighting,

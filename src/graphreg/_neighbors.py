@@ -20,6 +20,8 @@ Search = Literal["auto", "exact", "approximate"]
 METRICS = ("euclidean", "cosine")
 SEARCHES = ("auto", "exact", "approximate")
 
+_PICKLE_FORMAT = 1
+
 
 class Neighbors(tuple[NDArray[np.int32], NDArray[np.float64]]):
     """The pair ``(indices, distances)``, and how well the search did.
@@ -70,16 +72,6 @@ def check_k(k: object, n: int, *, itself: bool = False) -> int:
     return count
 
 
-def build_index(
-    X: Any, metric: str, search: str, k: int, seed: int, run: _core.Execution
-) -> _core.NeighborIndex:
-    """Index checked features, with BLAS held to one thread. `k` only guides the tuning."""
-    check_choice("metric", metric, METRICS)
-    check_choice("search", search, SEARCHES)
-    seed = check_integer("seed", seed, 0) % 2**64
-    return _core.NeighborIndex(core_features(X), metric, search, k, seed, run)
-
-
 class NeighborIndex:
     """Points made ready for repeated searches, among themselves or from new points.
 
@@ -89,6 +81,8 @@ class NeighborIndex:
     ----------
     X : array_like or sparse matrix of shape (n, d)
         One point a row.
+    k : int
+        About how many neighbours will be asked for. It affects only the speed.
     metric, search, seed, n_jobs, progress
         As in `nearest_neighbors`.
     copy : bool
@@ -106,6 +100,7 @@ class NeighborIndex:
     def __init__(
         self,
         X: Any,
+        k: int = 10,
         *,
         metric: Metric = "euclidean",
         search: Search = "auto",
@@ -114,14 +109,18 @@ class NeighborIndex:
         n_jobs: int | None = None,
         progress: Progress = None,
     ) -> None:
+        check_choice("metric", metric, METRICS)
+        check_choice("search", search, SEARCHES)
+        seed = check_integer("seed", seed, 0) % 2**64
         points = checked_features("X", X)
+        k = min(check_integer("k", k, 1), points.shape[0])
         # The core trusts the structure of sparse rows, so the caller must not be able to change it.
         if check_flag("copy", copy) or scipy.sparse.issparse(points):
             points = points.copy()
         self._points = points
-        self._options = {"metric": metric, "search": search, "seed": seed}
+        self._options = {"k": k, "metric": metric, "search": search, "seed": seed}
         with execution(n_jobs, progress) as run, single_threaded_blas():
-            self._index = build_index(points, metric, search, 10, seed, run)
+            self._core = _core.NeighborIndex(core_features(points), metric, search, k, seed, run)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -146,16 +145,34 @@ class NeighborIndex:
             sparse = scipy.sparse.issparse(self._points)
             queries = core_features(checked_features("queries", queries, sparse=sparse, min_rows=0))
         with execution(n_jobs, progress) as run, single_threaded_blas():
-            return Neighbors(*self._index.nearest(queries, k, run))
+            return Neighbors(*self._core.nearest(queries, k, run))
 
     def __repr__(self) -> str:
         return f"<NeighborIndex: {self.shape[0]} points, {self.shape[1]} features>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"X": self._points, **self._options}
+        points = self._points
+        arrays = (
+            (points.data, points.indices, points.indptr)
+            if scipy.sparse.issparse(points)
+            else points
+        )
+        return {
+            "format": _PICKLE_FORMAT,
+            "X": arrays,
+            "shape": self.shape,
+            "options": self._options,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        NeighborIndex.__init__(self, **state, copy=False)
+        if state["format"] > _PICKLE_FORMAT:
+            raise ValueError(
+                f"this index was pickled in format {state['format']}, and this graphreg reads "
+                f"formats up to {_PICKLE_FORMAT}; upgrade graphreg"
+            )
+        X = state["X"]
+        points = scipy.sparse.csr_array(X, state["shape"]) if isinstance(X, tuple) else X
+        NeighborIndex.__init__(self, points, **state["options"], copy=False)
 
 
 def nearest_neighbors(
@@ -206,11 +223,12 @@ def nearest_neighbors(
     """
     check_choice("metric", metric, (*METRICS, "precomputed"))
     check_choice("search", search, SEARCHES)
-    with execution(n_jobs, progress) as run, single_threaded_blas():
-        if metric == "precomputed":
-            matrix = checked_distances(X)
-            k = check_k(k, matrix.shape[0])
+    if metric == "precomputed":
+        matrix = checked_distances(X)
+        k = check_k(k, matrix.shape[0])
+        with execution(n_jobs, progress) as run:
             return Neighbors(*_core.nearest_in_matrix(core_features(matrix), k, run))
-        points = checked_features("X", X)
-        k = check_k(k, points.shape[0])
-        return Neighbors(*build_index(points, metric, search, k, seed, run).nearest(None, k, run))
+    index = NeighborIndex(
+        X, k, metric=metric, search=search, seed=seed, copy=False, n_jobs=n_jobs, progress=progress
+    )
+    return index.query(None, k, n_jobs=n_jobs, progress=progress)
