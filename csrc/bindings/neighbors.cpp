@@ -77,20 +77,20 @@ void bind_builders(py::module_& module) {
                                                 : Kernel::kSelfTuning,
                          bandwidth};
       }));
+  py::class_<KnnRules>(module, "KnnRules")
+      .def(py::init([](const Weighting& weighting, const std::string& symmetrize, bool connect) {
+        return KnnRules{weighting, merge_named(symmetrize), connect};
+      }));
   module.def("knn_graphs", [](const NeighborIndex& index, const std::vector<Index>& ks,
-                              const Weighting& weighting, const std::string& symmetrize,
-                              bool connect, const Execution& execution) {
-    return run_released(execution, [&](Runtime& runtime) {
-      return knn_graphs(index, ks, {weighting, merge_named(symmetrize), connect}, runtime);
-    });
+                              const KnnRules& rules, const Execution& execution) {
+    return run_released(execution,
+                        [&](Runtime& runtime) { return knn_graphs(index, ks, rules, runtime); });
   });
   module.def("graph_of_lists", [](const Array<Index>& indices, const Array<double>& distances,
-                                  const Weighting& weighting, const std::string& symmetrize,
-                                  const Execution& execution) {
+                                  const KnnRules& rules, const Execution& execution) {
     const Index n = Index(indices.shape(0)), k = Index(indices.shape(1));
     return run_released(execution, [&](Runtime& runtime) {
-      return graph_of_lists(n, k, indices.data(), distances.data(), weighting,
-                            merge_named(symmetrize), runtime);
+      return graph_of_lists(n, k, indices.data(), distances.data(), rules, runtime);
     });
   });
   module.def("radius_graph",

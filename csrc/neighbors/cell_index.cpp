@@ -72,7 +72,7 @@ CellScan CellIndex::scan(SketchedPoints queries, Collector& collector, Runtime& 
 void CellIndex::search(const Points* queries, Collector& collector, Runtime& runtime) const {
   const Blocks arranged = arrange(queries, runtime);
   CellScan all = scan(asking(queries, arranged), collector, runtime);
-  all.seed(false);
+  all.seed(0);
   all.sweep();
 }
 
@@ -95,7 +95,7 @@ CellIndex::Sample CellIndex::search_sample(SketchedPoints queries, Index k,
   NearestLists truth(chosen.size(), k + among_points, runtime);
   CellScan exact = scan({chosen, arranged}, truth, runtime);
   exact.set_stage("sampling neighbours");
-  exact.seed(true);
+  exact.seed(truth.k);
   exact.sweep();
 
   Sample sample{{}, exact.pairs() / chosen.size()};
@@ -123,7 +123,7 @@ Recall CellIndex::fill(const Points* queries, NearestLists& lists, Runtime& runt
   }
 
   CellScan all = scan(asked, lists, runtime);
-  all.seed(true);
+  all.seed(lists.k);
   if (!sample) {
     all.sweep();
     return {};

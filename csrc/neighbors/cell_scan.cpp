@@ -10,6 +10,20 @@ constexpr float kUnbounded = float(kInfinity);
 
 float as_bound(float margin) { return margin * std::abs(margin) / 2; }
 
+// A value that at least `rank` of the scores do not exceed, and not many more: the scores are dealt
+// into piles, and only the least of each pile is ranked.
+float cut_above_least(const float* scores, int count, Index rank) {
+  if (rank >= count) return kUnbounded;
+  const int piles = std::min(count, int(whole_panels(2 * rank)));
+  float least[kMaxBlock];
+  std::fill_n(least, piles, kUnbounded);
+  for (int first = 0; first < count; first += piles) {
+    sketch_loops().lower_to(scores + first, 0, std::min(piles, count - first), least);
+  }
+  std::nth_element(least, least + rank - 1, least + piles);
+  return least[rank - 1];
+}
+
 }  // namespace
 
 // The workspace for one block of queries.
@@ -20,6 +34,10 @@ struct CellScan::Task {
   SketchRows rows = {};
   std::vector<Index> chosen = {};  // the rows to multiply, in increasing order
   Buffer<Hit> hits = {};
+
+  std::span<const Index> strip_at(std::size_t first) const {
+    return {&chosen[first], std::min<std::size_t>(kStripRows, chosen.size() - first)};
+  }
 
   template <class Test>
   void choose(const Test& test) {
@@ -96,7 +114,7 @@ std::vector<Index> CellScan::nearest_first(const Task& task, std::vector<Index> 
   return blocks;
 }
 
-void CellScan::seed(bool until_bounded) {
+void CellScan::seed(Index k) {
   for_blocks(0, 0.05, [&](Task& task) {
     for (Offset p = task.block.begin; p < task.block.end;) {
       const Index home = home_of(task, p);
@@ -104,14 +122,14 @@ void CellScan::seed(bool until_bounded) {
       for (; p < task.block.end && home_of(task, p) == home; ++p) {
         if (limits_[p] >= 0) task.chosen.push_back(Index(p - task.block.begin));
       }
-      if (home >= 0) multiply(task, home, is_mutual(), true);
+      if (home >= 0) search_best_first(task, home, k);
     }
     const auto unbounded = [&](Offset p) { return limits_[p] == kUnbounded; };
-    if (task.choose(unbounded); !until_bounded || task.chosen.empty()) return;
+    if (task.choose(unbounded); k == 0 || task.chosen.empty()) return;
     std::vector<Index> all(targets_.blocks.count());
     std::iota(all.begin(), all.end(), 0);
     for (const Index target : nearest_first(task, std::move(all))) {
-      multiply(task, target, false, false);
+      search_best_first(task, target, k);
       if (task.choose(unbounded); task.chosen.empty()) return;
     }
   });
@@ -204,42 +222,70 @@ void CellScan::visit(Task& task, Pass pass, bool near) {
       task.choose([](Offset) { return true; });
       served_[task.id][target] = true;
     }
-    multiply(task, target, both_ways, false);
+    multiply(task, target, both_ways);
   }
 }
 
-void CellScan::multiply(Task& task, Index target, bool both_ways, bool seeding) {
+// Returns whether any of the chosen rows has business with the target.
+bool CellScan::prepare(Task& task, Index target) const {
   if (groups_) {
     std::erase_if(task.chosen, [&](Index r) {
       return groups_[queries_.blocks.ids[task.block.begin + r]] == block_groups_[target];
     });
   }
-  if (task.chosen.empty()) return;
+  if (task.chosen.empty() || interrupted_) return false;
   if (task.rows.size() == 0) {
     task.rows = queries_.blocks.panels.rows(task.block.begin, task.block.end);
     task.hits = Buffer<Hit>(kStripRows * kMaxBlock);
   }
+  return true;
+}
+
+// Measures about k points with the least bounds first. The reach that they give rules out most of
+// the others, where taking the points as they come would replace each neighbour several times.
+void CellScan::search_best_first(Task& task, Index target, Index k) {
+  if (!prepare(task, target)) return;
   const Block block = targets_.blocks.list[target];
-  const bool triangle = both_ways && target == task.id;
-  // Columns are taken in stretches that stay in cache. While reaches are loose the stretches are
-  // short, so that the first hits tighten them for the next.
-  const Offset longest = whole_panels(1 + (1 << 16) / sketcher_.width());
-  Offset length = seeding ? kPanelSize : longest;
-  for (Offset begin = block.begin, end; begin < block.end && !interrupted_; begin = end) {
-    end = std::min(block.end, begin + length);
-    length = std::min(2 * length, longest);
-    std::span<const Index> rows = task.chosen;
-    if (triangle)
-      rows = {std::upper_bound(rows.begin(), rows.end(), begin - block.begin), rows.end()};
-    pairs_ += std::ssize(rows) * (end - begin);
-    for (; !rows.empty(); rows = rows.subspan(std::min<std::size_t>(kStripRows, rows.size()))) {
+  const int padded = int(whole_panels(block.size()));
+  Buffer<float> scores(kStripRows * padded);
+  pairs_ += std::ssize(task.chosen) * block.size();
+  for (std::size_t first = 0; first < task.chosen.size() && !interrupted_; first += kStripRows) {
+    const auto rows = task.strip_at(first);
+    const Strip strip = task.rows.strip(rows);
+    loops_.score(strip, targets_.blocks.panels.view(block.begin, block.end), scores.data());
+    for (int r = 0; r < std::ssize(rows); ++r) {
+      const float* const row = &scores[r * padded];
+      const float half = strip.rows[r].half;
+      const auto measure_between = [&](float low, float high) {
+        high = std::min(high, limits_[task.block.begin + rows[r]]);
+        const int hits = loops_.list_between(row, padded, half, low, high, r, task.hits.data());
+        measure(task, rows.data(), block.begin, hits, false);
+      };
+      const float cut = k ? cut_above_least(row, padded, k + among_targets_) + half : -kUnbounded;
+      measure_between(-kUnbounded, cut);
+      measure_between(cut, kUnbounded);
+    }
+    if (first % 64 == 0) checkpoint();
+  }
+}
+
+void CellScan::multiply(Task& task, Index target, bool both_ways) {
+  if (!prepare(task, target)) return;
+  const Block block = targets_.blocks.list[target];
+  pairs_ += std::ssize(task.chosen) * block.size();
+  // Columns are taken in stretches that stay in cache.
+  const Offset stretch = 4 * whole_panels(1 + (1 << 14) / sketcher_.width());
+  for (Offset begin = block.begin; begin < block.end && !interrupted_; begin += stretch) {
+    const PanelView columns =
+        targets_.blocks.panels.view(begin, std::min(block.end, begin + stretch));
+    for (std::size_t first = 0; first < task.chosen.size(); first += kStripRows) {
+      const auto rows = task.strip_at(first);
       Strip strip = task.rows.strip(rows);
-      for (int r = 0; r < kStripRows && r < std::ssize(rows); ++r) {
+      for (int r = 0; r < std::ssize(rows); ++r) {
         strip.limits[r] = limits_[task.block.begin + rows[r]];
       }
-      const Offset stop = triangle ? std::min(end, task.block.begin + rows[0] + kStripRows) : end;
-      const int hits = loops_.filter(strip, targets_.blocks.panels.view(begin, stop),
-                                     both_ways ? &limits_[begin] : nullptr, task.hits.data());
+      const int hits =
+          loops_.filter(strip, columns, both_ways ? &limits_[begin] : nullptr, task.hits.data());
       if (hits) measure(task, rows.data(), begin, hits, both_ways);
     }
     checkpoint();
@@ -249,14 +295,12 @@ void CellScan::multiply(Task& task, Index target, bool both_ways, bool seeding) 
 void CellScan::measure(Task& task, const Index* rows, Offset first_column, int hits,
                        bool both_ways) {
   const Index* const target_ids = targets_.blocks.ids.data();
-  const bool triangle =
-      both_ways && first_column >= task.block.begin && first_column < task.block.end;
   for (int h = 0; h < hits; ++h) {
     const Hit hit = task.hits[h];
     const Offset p = task.block.begin + rows[hit.row], q = first_column + hit.column;
     const bool for_query = hit.bound <= limits_[p];
     const bool for_target = both_ways && hit.bound <= limits_[q];
-    if (!(for_query || for_target) || (triangle ? q >= p : among_targets_ && q == p)) continue;
+    if (!(for_query || for_target) || (among_targets_ && q == p)) continue;
     const Index i = queries_.blocks.ids[p], j = target_ids[q];
     if (groups_ && groups_[i] == groups_[j]) continue;
     if (h + 1 < hits) targets_.points.prefetch(target_ids[first_column + task.hits[h + 1].column]);

@@ -24,9 +24,10 @@ class CellScan {
 
   void set_stage(const char* stage) { stage_ = stage; }
 
-  // Searches one block of each query's own cell. With `until_bounded`, it goes on through other
-  // blocks until the query has a finite reach, and sweep() may then offer those again.
-  void seed(bool until_bounded);
+  // Searches one block of each query's own cell. A collector that keeps the k nearest passes k,
+  // and others 0. With a k it goes on through other blocks until the query has a finite reach, and
+  // sweep() may then offer those again.
+  void seed(Index k);
 
   // The share of the query's present reach that its squared margin to the cell takes up. It is
   // at most 1 if the cell has a point within reach.
@@ -57,7 +58,9 @@ class CellScan {
   std::vector<Index> nearest_first(const Task& task, std::vector<Index> blocks) const;
   std::vector<Index> worth_visiting(const Task& task, Pass pass, bool near) const;
   void visit(Task& task, Pass pass, bool near);
-  void multiply(Task& task, Index target, bool both_ways, bool seeding);
+  bool prepare(Task& task, Index target) const;
+  void search_best_first(Task& task, Index target, Index k);
+  void multiply(Task& task, Index target, bool both_ways);
   void measure(Task& task, const Index* rows, Offset first_column, int hits, bool both_ways);
 
   const Sketcher& sketcher_;

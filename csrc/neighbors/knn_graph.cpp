@@ -73,11 +73,10 @@ Csr rows_of_distances(const NeighborIndex& index, NearestLists near_places, Inde
 }
 
 // Returns the fitted weighting too.
-std::pair<Graph, Weighting> build(Csr rows, const Weighting& weighting, Merge rule,
-                                  Runtime& runtime) {
+std::pair<Graph, Weighting> build(Csr rows, const KnnRules& rules, Runtime& runtime) {
   runtime.report("building the graph", 0);
-  const Weighting fitted = weigh(rows, weighting, runtime);
-  rows = symmetrize(std::move(rows), rule, runtime);
+  const Weighting fitted = weigh(rows, rules.weighting, runtime);
+  rows = symmetrize(std::move(rows), rules.symmetrize, runtime);
   return {Graph(rows.view(), runtime), fitted};
 }
 
@@ -85,7 +84,7 @@ std::pair<Graph, Weighting> build(Csr rows, const Weighting& weighting, Merge ru
 
 std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
                                                  const std::vector<Index>& ks,
-                                                 const KnnOptions& options, Runtime& runtime) {
+                                                 const KnnRules& rules, Runtime& runtime) {
   const Index n = index.points().size(), most = *std::max_element(ks.begin(), ks.end());
   require_memory(kBytesPerNeighbor * n * std::accumulate(ks.begin(), ks.end(), 0.0),
                  message("A graph of ", most, " neighbours for each of ", n, " points"));
@@ -95,8 +94,8 @@ std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
     const bool last_use = graphs.size() + 1 == ks.size() && k == most;
     Csr rows = rows_of_distances(index, last_use ? std::move(longest) : longest.first(k, runtime),
                                  k, runtime);
-    auto [graph, fitted] = build(std::move(rows), options.weighting, options.symmetrize, runtime);
-    if (options.connect && graph.n_components() > 1) {
+    auto [graph, fitted] = build(std::move(rows), rules, runtime);
+    if (rules.connect && graph.n_components() > 1) {
       graph = connect(graph, index, fitted, recall.has_value(), runtime);
     }
     graphs.push_back(std::move(graph));
@@ -105,7 +104,7 @@ std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
 }
 
 Graph graph_of_lists(Index n, Index k, const Index* indices, const double* distances,
-                     const Weighting& weighting, Merge rule, Runtime& runtime) {
+                     const KnnRules& rules, Runtime& runtime) {
   require_memory(kBytesPerNeighbor * n * k,
                  message("A graph of ", k, " neighbours for each of ", n, " points"));
   Csr rows = Csr::with_row_lengths(n, [&](Index) { return k; }, runtime);
@@ -113,7 +112,7 @@ Graph graph_of_lists(Index n, Index k, const Index* indices, const double* dista
     rows.columns[e] = indices[e];
     rows.weights[e] = distances[e];
   });
-  return build(std::move(rows), weighting, rule, runtime).first;
+  return build(std::move(rows), rules, runtime).first;
 }
 
 }  // namespace graphreg

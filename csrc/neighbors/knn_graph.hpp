@@ -5,10 +5,10 @@
 
 namespace graphreg {
 
-struct KnnOptions {
+struct KnnRules {
   Weighting weighting;
   Merge symmetrize;
-  bool connect;
+  bool connect;  // only where there is an index to search
 };
 
 // One graph for each of `ks`, which is not empty, from a single search.
@@ -18,10 +18,10 @@ struct KnnOptions {
 // reach is measured to the last of those.
 std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
                                                  const std::vector<Index>& ks,
-                                                 const KnnOptions& options, Runtime& runtime);
+                                                 const KnnRules& rules, Runtime& runtime);
 
 // From n lists of k that were found elsewhere. None may list its own point; -1 marks a gap.
 Graph graph_of_lists(Index n, Index k, const Index* indices, const double* distances,
-                     const Weighting& weighting, Merge rule, Runtime& runtime);
+                     const KnnRules& rules, Runtime& runtime);
 
 }  // namespace graphreg

@@ -74,10 +74,25 @@ double between_bytes(const Byte* a, const Byte* b, int size) {
   double total = 0;
   for (int left = size; left > 0; left -= kSafeRun, a += kSafeRun, b += kSafeRun) {
     std::int32_t sum = 0;
-    for (int j = 0, run = lower(left, kSafeRun); j < run; ++j) {
+    const int run = lower(left, kSafeRun);
+#ifdef __AVX512F__
+    __m512i even = {}, odd = {};
+    for (int j = 0; j < run; j += 64) {
+      const __mmask64 present = ~0ull >> higher(j + 64 - run, 0);
+      const __m512i x = _mm512_maskz_loadu_epi8(present, a + j);
+      const __m512i y = _mm512_maskz_loadu_epi8(present, b + j);
+      const __m512i gaps = _mm512_subs_epu8(x, y) | _mm512_subs_epu8(y, x);
+      const __m512i low = gaps & _mm512_set1_epi16(0xff), high = _mm512_srli_epi16(gaps, 8);
+      even = _mm512_dpwssd_epi32(even, low, low);
+      odd = _mm512_dpwssd_epi32(odd, high, high);
+    }
+    sum += sum_of_lanes(Ints(even) + Ints(odd));
+#else
+    for (int j = 0; j < run; ++j) {
       const std::int16_t difference = std::int16_t(a[j] - b[j]);
       sum += difference * difference;
     }
+#endif
     total += sum;
   }
   return total;

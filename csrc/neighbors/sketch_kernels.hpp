@@ -45,9 +45,12 @@ struct SketchKernels {
   void (*score)(const Strip& strip, const PanelView& columns, float* scores);
   // The same with the row's half, which ranks the rows.
   void (*score_by_row)(const Strip& strip, const PanelView& columns, float* scores);
-  // In these two, `count` is a multiple of kPanelSize and NaN is ignored.
+  // In these three, `count` is a multiple of kPanelSize and NaN is ignored.
   int (*position_of_least)(const float* scores, int count);
   void (*lower_to)(const float* scores, float origin, int count, float* least);
+  // Lists, as hits of `row`, the scores that `half` takes into (low, high].
+  int (*list_between)(const float* scores, int count, float half, float low, float high, int row,
+                      Hit* hits);
 };
 
 GRAPHREG_DECLARE_PER_ISA(const SketchKernels& sketch_kernels())

@@ -177,11 +177,30 @@ void lower_to(const float* scores, float origin, int count, float* least) {
   }
 }
 
+int list_between(const float* scores, int count, float half, float low, float high, int row,
+                 Hit* hits) {
+  int listed = 0;
+  for (int first = 0; first < count; first += 64) {
+    std::uint64_t within = 0;
+    for (int c = first; c < lower(count, first + 64); c += kFloatLanes) {
+      const Floats bounds = load<Floats>(scores + c) + half;
+      const unsigned bits =
+          bits_at_most(bounds, high - Floats{}) & ~bits_at_most(bounds, low - Floats{});
+      within |= std::uint64_t(bits) << (c - first);
+    }
+    for (; within; within &= within - 1) {
+      const int c = first + __builtin_ctzll(within);
+      hits[listed++] = {std::uint16_t(row), std::uint16_t(c), scores[c] + half};
+    }
+  }
+  return listed;
+}
+
 }  // namespace
 
 const SketchKernels& sketch_kernels() {
-  static constexpr SketchKernels kTable = {quantize,          filter,  score<false>, score<true>,
-                                           position_of_least, lower_to};
+  static constexpr SketchKernels kTable = {quantize,          filter,   score<false>, score<true>,
+                                           position_of_least, lower_to, list_between};
   return kTable;
 }
 

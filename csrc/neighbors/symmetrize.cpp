@@ -24,7 +24,7 @@ void tidy_rows(Csr& rows, Runtime& runtime) {
         for (Index f = 0; count_ranks && f < size; ++f) rank += columns[f] < columns[e] + (f < e);
         row[rank] = {columns[e], weights[e]};
       }
-      if (!count_ranks) std::sort(row.begin(), row.end());
+      if (!count_ranks) std::ranges::stable_sort(row, {}, &std::pair<Index, double>::first);
       Index kept = 0;
       for (const auto& [column, weight] : row) {
         if (column < 0 || (kept > 0 && column == columns[kept - 1])) continue;

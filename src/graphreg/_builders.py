@@ -22,11 +22,17 @@ from graphreg._checks import (
 from graphreg._execution import Progress, execution
 from graphreg._features import checked_features, core_features
 from graphreg._graph import Graph, Symmetrize
-from graphreg._neighbors import METRICS, Metric, NeighborIndex, Search, check_k, nearest_neighbors
+from graphreg._neighbors import (
+    METRICS,
+    Metric,
+    NeighborIndex,
+    Search,
+    build_index,
+    check_k,
+    nearest_neighbors,
+)
 
 Kernel = Literal["self_tuning", "gaussian", "binary"]
-
-_SYMMETRIZATIONS = ("mean", "max", "min")
 
 _logger = logging.getLogger("graphreg")
 
@@ -38,6 +44,22 @@ def _weighting(kernel: str, bandwidth: float | None) -> _core.Weighting:
     if kernel != "gaussian":
         raise ValueError(f'bandwidth has no meaning for kernel="{kernel}"; pass kernel="gaussian"')
     return _core.Weighting(kernel, check_positive("bandwidth", bandwidth))
+
+
+def _knn_rules(
+    kernel: str, bandwidth: float | None, symmetrize: str, connect: bool
+) -> _core.KnnRules:
+    check_choice("symmetrize", symmetrize, ("mean", "max", "min"))
+    return _core.KnnRules(_weighting(kernel, bandwidth), symmetrize, check_flag("connect", connect))
+
+
+def _graphs_of(
+    index: _core.NeighborIndex, ks: list[int], rules: _core.KnnRules, run: _core.Execution
+) -> list[Graph]:
+    cores, recall = _core.knn_graphs(index, ks, rules, run)
+    if recall is not None:
+        _logger.info("approximate neighbour search: recall %.4f on a sample", recall)
+    return [Graph._from_core(core) for core in cores]
 
 
 def knn_graph(
@@ -88,19 +110,21 @@ def knn_graph(
     >>> gr.knn_graph(X, k=1, connect=True)
     <Graph: 4 vertices, 3 edges, 1 component>
     """
-    # The search is long, so the options are checked before it as well as where they are used.
-    _weighting(kernel, bandwidth)
-    check_choice("symmetrize", symmetrize, _SYMMETRIZATIONS)
+    rules = _knn_rules(kernel, bandwidth, symmetrize, connect)
     check_choice("metric", metric, (*METRICS, "precomputed"))
-    options: dict[str, Any] = {"kernel": kernel, "bandwidth": bandwidth, "symmetrize": symmetrize}
-    running: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress}
     if metric == "precomputed":
-        if check_flag("connect", connect):
+        if connect:
             raise ValueError('connect=True needs features, not metric="precomputed"')
-        found = nearest_neighbors(X, k, metric=metric, search=search, **running)
-        return neighbors_graph(*found, **options, n_jobs=n_jobs)
-    index = NeighborIndex(X, k, metric=metric, search=search, seed=seed, copy=False, **running)
-    return knn_graphs(index, [k], **options, connect=connect, **running)[0]
+        found = nearest_neighbors(
+            X, k, metric=metric, search=search, n_jobs=n_jobs, progress=progress
+        )
+        return neighbors_graph(
+            *found, kernel=kernel, bandwidth=bandwidth, symmetrize=symmetrize, n_jobs=n_jobs
+        )
+    points = checked_features("X", X)
+    k = check_k(k, points.shape[0])
+    with execution(n_jobs, progress) as run, single_threaded_blas():
+        return _graphs_of(build_index(points, k, metric, search, seed, run), [k], rules, run)[0]
 
 
 def knn_graphs(
@@ -139,13 +163,9 @@ def knn_graphs(
     counts = [check_k(k, index.shape[0]) for k in ks]
     if not counts:
         raise ValueError("ks is empty; pass at least one k")
-    weighting, connect = _weighting(kernel, bandwidth), check_flag("connect", connect)
-    check_choice("symmetrize", symmetrize, _SYMMETRIZATIONS)
+    rules = _knn_rules(kernel, bandwidth, symmetrize, connect)
     with execution(n_jobs, progress) as run, single_threaded_blas():
-        cores, recall = _core.knn_graphs(index._core, counts, weighting, symmetrize, connect, run)
-    if recall is not None:
-        _logger.info("approximate neighbour search: recall %.4f on a sample", recall)
-    return [Graph._from_core(core) for core in cores]
+        return _graphs_of(index._core, counts, rules, run)
 
 
 def neighbors_graph(
@@ -175,8 +195,7 @@ def neighbors_graph(
     >>> gr.neighbors_graph(indices, distances, kernel="binary").degrees
     array([1. , 1.5, 0.5])
     """
-    weighting = _weighting(kernel, bandwidth)
-    check_choice("symmetrize", symmetrize, _SYMMETRIZATIONS)
+    rules = _knn_rules(kernel, bandwidth, symmetrize, connect=False)
     listed, lengths = real_array("indices", indices), real_array("distances", distances)
     if listed.ndim != 2 or not listed.size or lengths.shape != listed.shape:
         raise ValueError(
@@ -196,7 +215,7 @@ def neighbors_graph(
             "must be finite and not negative, so convert similarities first"
         )
     with execution(n_jobs) as run:
-        core = _core.graph_of_lists(neighbors, lengths, weighting, symmetrize, run)
+        core = _core.graph_of_lists(neighbors, lengths, rules, run)
     return Graph._from_core(core)
 
 
@@ -230,11 +249,10 @@ def radius_graph(
     """
     weighting = _weighting(kernel, bandwidth)
     radius, connect = check_positive("radius", radius), check_flag("connect", connect)
-    index = NeighborIndex(
-        X, metric=metric, search="exact", copy=False, n_jobs=n_jobs, progress=progress
-    )
+    points = checked_features("X", X)
     with execution(n_jobs, progress) as run, single_threaded_blas():
-        return Graph._from_core(_core.radius_graph(index._core, radius, weighting, connect, run))
+        index = build_index(points, 10, metric, "exact", 0, run)
+        return Graph._from_core(_core.radius_graph(index, radius, weighting, connect, run))
 
 
 def complete_graph(

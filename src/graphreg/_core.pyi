@@ -37,23 +37,15 @@ class NeighborIndex:
 class Weighting:
     def __init__(self, kernel: str, bandwidth: float | None, /) -> None: ...
 
+class KnnRules:
+    def __init__(self, weighting: Weighting, symmetrize: str, connect: bool, /) -> None: ...
+
 def nearest_in_matrix(X: Features, k: int, execution: Execution, /) -> _Neighbors: ...
 def knn_graphs(
-    index: NeighborIndex,
-    ks: list[int],
-    weighting: Weighting,
-    symmetrize: str,
-    connect: bool,
-    execution: Execution,
-    /,
+    index: NeighborIndex, ks: list[int], rules: KnnRules, execution: Execution, /
 ) -> tuple[list[Graph], float | None]: ...
 def graph_of_lists(
-    indices: NDArray[Any],
-    distances: NDArray[Any],
-    weighting: Weighting,
-    symmetrize: str,
-    execution: Execution,
-    /,
+    indices: NDArray[Any], distances: NDArray[Any], rules: KnnRules, execution: Execution, /
 ) -> Graph: ...
 def radius_graph(
     index: NeighborIndex,

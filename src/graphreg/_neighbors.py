@@ -72,6 +72,16 @@ def check_k(k: object, n: int, *, itself: bool = False) -> int:
     return count
 
 
+def build_index(
+    points: Any, k: int, metric: str, search: str, seed: int, run: _core.Execution
+) -> _core.NeighborIndex:
+    """Index checked features, with BLAS held to one thread. `k` only guides the tuning."""
+    check_choice("metric", metric, METRICS)
+    check_choice("search", search, SEARCHES)
+    seed = check_integer("seed", seed, 0) % 2**64
+    return _core.NeighborIndex(core_features(points), metric, search, k, seed, run)
+
+
 class NeighborIndex:
     """Points made ready for repeated searches, among themselves or from new points.
 
@@ -109,9 +119,6 @@ class NeighborIndex:
         n_jobs: int | None = None,
         progress: Progress = None,
     ) -> None:
-        check_choice("metric", metric, METRICS)
-        check_choice("search", search, SEARCHES)
-        seed = check_integer("seed", seed, 0) % 2**64
         points = checked_features("X", X)
         k = min(check_integer("k", k, 1), points.shape[0])
         # The core trusts the structure of sparse rows, so the caller must not be able to change it.
@@ -120,7 +127,7 @@ class NeighborIndex:
         self._points = points
         self._options = {"k": k, "metric": metric, "search": search, "seed": seed}
         with execution(n_jobs, progress) as run, single_threaded_blas():
-            self._core = _core.NeighborIndex(core_features(points), metric, search, k, seed, run)
+            self._core = build_index(points, k, metric, search, seed, run)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -223,12 +230,11 @@ def nearest_neighbors(
     """
     check_choice("metric", metric, (*METRICS, "precomputed"))
     check_choice("search", search, SEARCHES)
-    if metric == "precomputed":
-        matrix = checked_distances(X)
-        k = check_k(k, matrix.shape[0])
-        with execution(n_jobs, progress) as run:
+    with execution(n_jobs, progress) as run, single_threaded_blas():
+        if metric == "precomputed":
+            matrix = checked_distances(X)
+            k = check_k(k, matrix.shape[0])
             return Neighbors(*_core.nearest_in_matrix(core_features(matrix), k, run))
-    index = NeighborIndex(
-        X, k, metric=metric, search=search, seed=seed, copy=False, n_jobs=n_jobs, progress=progress
-    )
-    return index.query(None, k, n_jobs=n_jobs, progress=progress)
+        points = checked_features("X", X)
+        k = check_k(k, points.shape[0])
+        return Neighbors(*build_index(points, k, metric, search, seed, run).nearest(None, k, run))
