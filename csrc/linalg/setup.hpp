@@ -28,6 +28,12 @@ class Setup {
   // Resolves kAuto to whichever is expected to be cheaper.
   Method choose(Method requested) const;
   std::unique_ptr<Corrector> corrector(Method method, const double* anchors, Runtime& runtime);
+  // Call this after changing the borrowed weights. What depends on the pattern alone is kept.
+  void forget_weights() {
+    const std::lock_guard held(lock_);
+    hierarchy_.reset();
+    last_factor_.reset();
+  }
 
  private:
   template <class T, class Fits, class Build>

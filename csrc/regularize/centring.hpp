@@ -27,6 +27,7 @@ class Centring {
 
   // If so, every method's answer is the mean.
   bool is_constant() const { return *std::max_element(spreads_.begin(), spreads_.end()) == 0; }
+  double spread(int c) const { return spreads_[c]; }
   double centred(int c, double value) const {
     return spreads_[c] == 0 ? 0 : (value - means_[c]) / spreads_[c];
   }

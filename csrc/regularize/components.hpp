@@ -40,8 +40,13 @@ class LabelledComponent {
   std::shared_ptr<const Laplacian> laplacian(Runtime& runtime) const {
     return solver_.laplacian(component_, runtime);
   }
-  double* output(Index row) const {
-    return output_ + Offset(solver_.graph().vertex_at(start_ + row)) * columns;
+  CsrView graph() const { return solver_.graph().component(component_); }
+  Index vertex(Index row) const { return solver_.graph().vertex_at(start_ + row); }
+  double* output(Index row) const { return output_ + Offset(vertex(row)) * columns; }
+  // The answer of every method when all labels agree.
+  void fill_with_first_label(Runtime& runtime) const {
+    runtime.for_each(n,
+                     [&](Offset i) { std::copy_n(labels[0].values, columns, output(Index(i))); });
   }
   // Says how much of this component's work the coming reports cover.
   void focus(Runtime& runtime, double begin, double end) const;

@@ -130,9 +130,7 @@ Report regularize_first_power(const LabelledComponent& component, double gamma, 
   const Centring centring(component);
   Report report;
   if (centring.is_constant()) {
-    runtime.for_each(component.n, [&](Offset i) {
-      std::copy_n(component.labels[0].values, columns, component.output(Index(i)));
-    });
+    component.fill_with_first_label(runtime);
     return report;
   }
   component.focus(runtime, 0, 0);

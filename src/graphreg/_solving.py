@@ -46,15 +46,29 @@ class Solve:
         outcome: _core.Report,
     ) -> Solution:
         """Call this from the public function, so that a warning points at the user's line."""
+        solution = self.wrap(labels, values, reached, outcome)
+        self.require_converged(solution, outcome)
+        warn_of_unreached(reached, stacklevel=3)
+        return solution
+
+    def wrap(
+        self,
+        labels: Labels,
+        values: NDArray[np.float64],
+        reached: NDArray[np.bool_],
+        outcome: _core.Report,
+    ) -> Solution:
         solver = "cg" if outcome.used_cg or self._solver == "cg" else "cholesky"
         seconds = time.perf_counter() - self._started
-        solution = Solution(
+        return Solution(
             values.reshape(-1) if labels.is_vector else values,
             reached,
             Report(solver, outcome.iterations, outcome.residual, seconds),
             self.graph.names,
             labels.column_names,
         )
+
+    def require_converged(self, solution: Solution, outcome: _core.Report) -> None:
         if not outcome.converged:
             ran_out = outcome.iterations >= self._max_iter
             raise ConvergenceError(
@@ -64,11 +78,13 @@ class Solve:
                 f"{'max_iter or tol' if ran_out else 'tol'}; the last iterate is in .solution",
                 solution,
             )
-        if not reached.all():
-            warnings.warn(
-                f"{np.count_nonzero(~reached)} of {len(reached)} vertices are in components "
-                "without a label, so their values are NaN; see Solution.reached",
-                UnreachedWarning,
-                stacklevel=3,
-            )
-        return solution
+
+
+def warn_of_unreached(reached: NDArray[np.bool_], stacklevel: int) -> None:
+    if not reached.all():
+        warnings.warn(
+            f"{np.count_nonzero(~reached)} of {len(reached)} vertices are in components "
+            "without a label, so their values are NaN; see Solution.reached",
+            UnreachedWarning,
+            stacklevel=stacklevel + 1,
+        )
