@@ -13,7 +13,18 @@ namespace graphreg {
   ROUTINE(dgeqrf, const int* m, const int* n, double* a, const int* lda, double* tau,              \
           double* work, const int* lwork, int* info)                                               \
   ROUTINE(dorgqr, const int* m, const int* n, const int* k, double* a, const int* lda,             \
-          const double* tau, double* work, const int* lwork, int* info)
+          const double* tau, double* work, const int* lwork, int* info)                            \
+  ROUTINE(dgeqp3, const int* m, const int* n, double* a, const int* lda, int* jpvt, double* tau,   \
+          double* work, const int* lwork, int* info)                                               \
+  ROUTINE(dormqr, const char* side, const char* trans, const int* m, const int* n, const int* k,   \
+          const double* a, const int* lda, const double* tau, double* c, const int* ldc,           \
+          double* work, const int* lwork, int* info)                                               \
+  ROUTINE(dpotrf, const char* uplo, const int* n, double* a, const int* lda, int* info)            \
+  ROUTINE(dsyevd, const char* jobz, const char* uplo, const int* n, double* a, const int* lda,     \
+          double* w, double* work, const int* lwork, int* iwork, const int* liwork, int* info)     \
+  ROUTINE(dtrsm, const char* side, const char* uplo, const char* transa, const char* diag,         \
+          const int* m, const int* n, const double* alpha, const double* a, const int* lda,        \
+          double* b, const int* ldb)
 
 struct Blas {
 #define GRAPHREG_BLAS_MEMBER(name, ...) void (*name)(__VA_ARGS__) = nullptr;

@@ -2,9 +2,9 @@
 
 #include <Eigen/SparseCholesky>
 #include <cmath>
-#include <future>
 
 #include "base/errors.hpp"
+#include "base/interruptible.hpp"
 #include "base/machine.hpp"
 
 namespace graphreg {
@@ -14,20 +14,6 @@ using Matrix = Eigen::SparseMatrix<double, Eigen::ColMajor, Index>;
 
 // Eigen's ordering needs elbow room, and all of it must be within reach of its 32-bit indices.
 constexpr double kMaxEntries = 1.5e9;
-
-// Eigen cannot be interrupted, so long work runs on a thread of its own while this one polls. If
-// the poll throws, that thread finishes alone: `work` must own all that it uses.
-template <class Work>
-auto run_interruptibly(bool is_long, Runtime& runtime, Work work) {
-  if (!is_long) return work();
-  std::packaged_task<decltype(work())()> task(std::move(work));
-  auto result = task.get_future();
-  std::thread(std::move(task)).detach();
-  while (result.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
-    runtime.poll();
-  }
-  return result.get();
-}
 
 void require_factor_fits(double entries) {
   const std::string what = message("solver=\"cholesky\" (try \"auto\"): a factor with ",

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "neighbors/random.hpp"
+#include "base/random.hpp"
 #include "neighbors/sketches.hpp"
 
 namespace graphreg {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "neighbors/random.hpp"
+#include "base/random.hpp"
 
 namespace graphreg {
 namespace {

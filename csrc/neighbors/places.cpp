@@ -3,7 +3,7 @@
 #include <bit>
 #include <numeric>
 
-#include "neighbors/random.hpp"
+#include "base/random.hpp"
 
 namespace graphreg {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/errors.hpp"
 #include "base/machine.hpp"
+#include "base/random.hpp"
 #include "neighbors/connect.hpp"
-#include "neighbors/random.hpp"
 
 namespace graphreg {
 namespace {

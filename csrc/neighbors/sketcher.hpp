@@ -1,6 +1,6 @@
 #pragma once
 
-#include "neighbors/random.hpp"
+#include "base/random.hpp"
 #include "neighbors/searcher.hpp"
 #include "neighbors/sketches.hpp"
 

@@ -7,4 +7,9 @@ ADDRESSES = {
     "dgemm": <size_t><void*>cython_blas.dgemm,
     "dgeqrf": <size_t><void*>cython_lapack.dgeqrf,
     "dorgqr": <size_t><void*>cython_lapack.dorgqr,
+    "dgeqp3": <size_t><void*>cython_lapack.dgeqp3,
+    "dormqr": <size_t><void*>cython_lapack.dormqr,
+    "dpotrf": <size_t><void*>cython_lapack.dpotrf,
+    "dsyevd": <size_t><void*>cython_lapack.dsyevd,
+    "dtrsm": <size_t><void*>cython_blas.dtrsm,
 }

@@ -23,6 +23,9 @@ class Random {
     return Offset(__uint128_t(mix_bits(mix_bits(state_))) * std::uint64_t(limit) >> 64);
   }
 
+  // Uniform, with mean 0 and variance 1.
+  double centred() { return (double(below(Offset(1) << 53)) * 0x1p-52 - 1) * 1.7320508075688772; }
+
   // Up to `count` increasing numbers below n, one from each of as many equal stretches.
   std::vector<Index> sample(Index n, Offset count) {
     count = std::min<Offset>(count, n);
