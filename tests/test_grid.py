@@ -13,7 +13,7 @@ def lattice(pixels, bandwidth, spacing, min_weight):
     adjacent = steps.sum(axis=2) == 1
     values = pixels.reshape(len(at), -1)
     d = brute_force.all_distances(values, values)
-    bandwidth = bandwidth or np.sqrt(np.mean(d[adjacent] ** 2))
+    bandwidth = bandwidth or np.sqrt(np.mean(d[adjacent] ** 2)) / 2
     weights = np.maximum(np.exp(-(d**2) / (2 * bandwidth**2)), min_weight)
     return adjacent * weights / np.square(spacing)[steps.argmax(axis=2)]
 
@@ -38,6 +38,15 @@ def test_the_default_weights_ignore_units_and_threads():
     assert weights.nnz == 2 * (3 * image.size - 30 * 31 - 31 * 32 - 30 * 32)
     assert (gr.grid_graph(image, n_jobs=3).adjacency != weights).nnz == 0
     assert_allclose(gr.grid_graph(image / 255 - 7).adjacency.data, weights.data)
+
+
+def test_the_default_weights_find_a_noisy_disk():
+    y, x = np.mgrid[-50:50, -50:50]
+    disk = x**2 + y**2 < 900
+    image = disk + 0.15 * np.random.default_rng(0).normal(size=disk.shape)
+    marked = (abs(x) < 5) & ((y == 0) | (y == -48))
+    inside = gr.interpolate(gr.grid_graph(image), marked.ravel(), disk[marked], mean_zero=False)
+    assert np.mean((inside.values > 0.5) == disk.ravel()) > 0.995
 
 
 def test_flat_images():

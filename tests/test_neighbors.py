@@ -71,7 +71,7 @@ SHAPES = [gaussian, low_rank, clustered, far_apart, with_outliers, heavy_tailed,
 
 @pytest.mark.parametrize("make", SHAPES)
 @pytest.mark.parametrize(
-    ("n", "d"), [(700, 1), (5001, 2), (900, 3), (900, 5), (500, 33), (7000, 70)]
+    ("n", "d"), [(700, 1), (5001, 2), (900, 3), (900, 7), (3000, 9), (500, 33), (7000, 70)]
 )
 def test_exact_search_matches_brute_force(make, n, d):
     X, rows = make(n, d), np.arange(0, n, 1 + n // 150)
@@ -138,6 +138,12 @@ def test_sparse_rows(metric, form):
     X = documents(300)[np.r_[:300, 5, 5, 9]]
     found = gr.nearest_neighbors(X.asformat(form), 6, metric=metric)
     assert_same(found, brute_force.nearest(X, 6, metric))
+
+
+def test_near_sparse_rows_are_measured_without_cancellation():
+    X = documents(40)[np.r_[:40, :40]]
+    X.data *= 1 + 1e-9 * gaussian(X.nnz, 1).ravel()
+    assert_same(gr.nearest_neighbors(X, 3), brute_force.nearest(X, 3))
 
 
 def test_sparse_rows_are_not_densified():
@@ -250,6 +256,12 @@ def test_precomputed_distances():
         gr.nearest_neighbors(stored, 7, metric="precomputed")
 
 
+@pytest.mark.parametrize("make", [gaussian, clustered, tied])
+def test_lists_longer_than_a_block(make):
+    X, rows = make(1500, 20), np.arange(0, 1500, 30)
+    assert_same(gr.nearest_neighbors(X, 400), brute_force.nearest(X, 400, rows=rows), rows)
+
+
 @pytest.mark.parametrize("instruction_set", ["baseline", "avx2"])
 def test_kernels_for_other_processors_agree(tmp_path, instruction_set):
     inputs = [gaussian(999, 3), low_rank(7000, 70).astype("f4"), tied(999, 41)]
@@ -296,6 +308,8 @@ def corrupt(field, position, value):
         (corrupt("indices", 3, 10**6), {}, ValueError, "X is corrupt"),
         (corrupt("indptr", 3, 10**6), {}, ValueError, "X is corrupt"),
         ([[1, 1], [0, 0]], {"metric": "cosine"}, ValueError, "row 1 is all zeros"),
+        ([[1], [2], [-1.7e308]], {}, ValueError, r"row 2 reaches 1.7e\+308"),
+        ([[0]], {}, ValueError, "only 1 row; neighbours need at least 2"),
         ([0, 1, 3], {}, ValueError, "reshape"),
         (np.empty((3, 0)), {}, ValueError, "at least one row and column"),
         ([["a"], ["b"]], {}, TypeError, "X must hold real numbers"),

@@ -5,7 +5,7 @@
 namespace graphreg {
 namespace {
 
-// Products of coordinates that count as affordable: about half a minute of one core.
+// Products of coordinates that count as affordable: some tens of seconds of one core.
 constexpr double kAffordable = 2.5e12;
 
 // The sample holds about this many neighbours. It must show a recall well above 0.99, so that

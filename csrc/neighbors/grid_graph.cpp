@@ -53,7 +53,7 @@ Csr lattice_rows(const Points& pixels, const GridOptions& options, Runtime& runt
   double mean = 0;
   for (const Sum& sum : sums) mean += sum.value / std::max(edge_count, 1.0);
   const Weighting weighting{Kernel::kGaussian,
-                            options.bandwidth.value_or(pixels.to_distance(mean))};
+                            options.bandwidth.value_or(pixels.to_distance(mean) / 2)};
   for_edges([&](Index, int axis, double& value) {
     const double weight = std::max(weighting(pixels.to_distance(value), 0), options.min_weight);
     value = weight / (options.spacing[axis] * options.spacing[axis]);

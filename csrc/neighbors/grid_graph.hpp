@@ -15,8 +15,8 @@ struct GridOptions {
 };
 
 // Ties each pixel to the next along each axis, by a Gaussian of the difference of their channels
-// that is at least min_weight, over the squared spacing. The default bandwidth is the root mean
-// square of those differences.
+// that is at least min_weight, over the squared spacing. The default bandwidth is half the root
+// mean square of those differences.
 Graph grid_graph(const Points& pixels, const GridOptions& options, Runtime& runtime);
 
 }  // namespace graphreg

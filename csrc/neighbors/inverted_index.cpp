@@ -41,45 +41,62 @@ InvertedIndex::InvertedIndex(const Points& points, Runtime& runtime)
   }
 }
 
+// Adds twice the products of one row with each of the points below `end`.
+void InvertedIndex::add_products(const Index* columns, const std::vector<double>& values, Index end,
+                                 double* products) const {
+  const CsrView postings = transposed_.view();
+  for (std::size_t e = 0; e < values.size(); ++e) {
+    const Index* const first = postings.columns + postings.offsets[columns[e]];
+    const Index* const last = postings.columns + postings.offsets[columns[e] + 1];
+    const double* const weights = postings.weights + postings.offsets[columns[e]];
+    const double value = 2 * values[e];
+    const Offset count = std::lower_bound(first, last, end) - first;
+#pragma GCC unroll 4
+    for (Offset p = 0; p < count; ++p) products[first[p]] += value * weights[p];
+  }
+}
+
 void InvertedIndex::search(const Points* queries, Collector& collector, Runtime& runtime) const {
   const Points& asking = queries ? *queries : points_;
   const Index n = points_.size();
-  const CsrView postings = transposed_.view();
   const double* const norms = squared_norms_.data();
   const Index* const groups = collector.groups();
-  std::vector<std::vector<double>> products_of(runtime.threads());
-  const Offset grain = 1 + (1 << 20) / (n + postings.entries() / 16);
+  // Among the points themselves, each pair is taken once and serves both of its ends.
+  const bool mutual = !queries && !groups;
+  // Each thread keeps the reaches that it last saw, which are never too short.
+  std::vector<std::vector<double>> products_of(runtime.threads()), reaches_of(runtime.threads());
+  const Offset grain = 1 + (1 << 20) / (n + transposed_.view().entries() / 16);
   runtime.for_ranges(asking.size(), grain, [&](Offset begin, Offset end, int thread) {
     products_of[thread].resize(n);
-    double* const products = products_of[thread].data();
+    reaches_of[thread].resize(n, mutual ? kInfinity : -1);
+    double *const products = products_of[thread].data(), *const reaches = reaches_of[thread].data();
     std::vector<double> values;
     for (Index i = Index(begin); i < end; ++i) {
       double reach = collector.reach(i);
       if (reach < 0) continue;
+      const Index count = mutual ? i : n;
       const double norm = load_entries(asking, i, values);
-      const Row row = asking.row(i);
-      for (int e = 0; e < row.size; ++e) {
-        const double value = 2 * values[e];
-        const Offset last = postings.offsets[row.columns[e] + 1];
-#pragma GCC unroll 4
-        for (Offset p = postings.offsets[row.columns[e]]; p < last; ++p) {
-          products[postings.columns[p]] += value * postings.weights[p];
+      add_products(asking.row(i).columns, values, count, products);
+      for (Index j = 0; j < count; ++j) {
+        const double both = norm + norms[j];
+        if (both * (1 - 1e-9) - products[j] > std::max(reach, reaches[j])) [[likely]]
+          continue;
+        if (groups && groups[i] == groups[j]) continue;
+        // Where the product cancels most of the norms, the pair is measured entry by entry.
+        double squared = both - products[j];
+        if (squared < both / 8) squared = asking.squared_distance(i, points_, j);
+        if (squared <= reach) {
+          collector.offer(i, j, squared, thread);
+          reach = collector.reach(i);
+        }
+        if (squared <= reaches[j]) {
+          collector.offer(j, i, squared, thread);
+          reaches[j] = collector.reach(j);
         }
       }
-      // Products cancel, so they only rule points out; those left are measured entry by entry.
-      constexpr double kSafe = 1 - 1e-9;
-      for (Index j = 0; j < n; ++j) {
-        if ((norm + norms[j]) * kSafe - products[j] > reach) [[likely]]
-          continue;
-        if ((!queries && j == i) || (groups && groups[i] == groups[j])) continue;
-        const double squared =
-            products[j] == 0 ? norm + norms[j] : asking.squared_distance(i, points_, j);
-        collector.offer(i, j, squared, thread);
-        reach = collector.reach(i);
-      }
-      std::fill_n(products, n, 0.0);
+      std::fill_n(products, count, 0.0);
     }
-    runtime.report(kSearchStage, double(end) / asking.size());
+    runtime.report(kSearchStage, std::pow(double(end) / asking.size(), 1 + mutual));
   });
 }
 

@@ -14,6 +14,9 @@ class InvertedIndex final : public Searcher {
   void search(const Points* queries, Collector& collector, Runtime& runtime) const override;
 
  private:
+  void add_products(const Index* columns, const std::vector<double>& values, Index end,
+                    double* products) const;
+
   Points points_;
   Csr transposed_;
   Buffer<double> squared_norms_;

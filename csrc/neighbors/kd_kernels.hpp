@@ -6,7 +6,8 @@
 namespace graphreg {
 
 constexpr int kLeafSize = 8;
-constexpr int kMaxTreeDimension = 12;
+// Beyond this, products between cells are faster.
+constexpr int kMaxTreeDimension = 7;
 
 // A subtree over the leaves [begin, end). Nodes are numbered in preorder.
 struct KdNode {

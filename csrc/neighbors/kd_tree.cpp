@@ -120,8 +120,6 @@ KdTree::KdTree(const Points& points, Runtime& runtime)
       ids_(Offset(leaves_) * kLeafSize) {
   if (dimension_ <= 3) {
     build<3>(points, runtime);
-  } else if (dimension_ <= 7) {
-    build<7>(points, runtime);
   } else {
     build<kMaxTreeDimension>(points, runtime);
   }

@@ -13,6 +13,21 @@ Points::Points(const Features& features, Metric metric, const std::string& name,
   if (largest > 0x1p400) factor_ = std::ldexp(1.0, 400 - std::ilogb(largest));
   if (largest < 0x1p-200) factor_ = std::ldexp(1.0, -100 - std::ilogb(largest));
   extent_ = largest * factor_;
+  if (factor_ < 1) refuse_vanishing_rows(name, largest);
+}
+
+// Scaling down for a marker such as 1.8e308 would make the distances between ordinary rows zero.
+void Points::refuse_vanishing_rows(const std::string& name, double largest) const {
+  Index huge = -1, small = -1;
+  for (Index i = size() - 1; i >= 0; --i) {
+    const double peak = kernels_->largest[element()](row(i).values, row(i).size);
+    if (peak == largest) huge = i;
+    if (peak > 0 && peak * factor_ < 0x1p-400) small = i;
+  }
+  if (small < 0) return;
+  throw std::invalid_argument(message(
+      name, ": row ", huge, " reaches ", largest, ", too far from row ", small,
+      " for float64 to hold the distances of both; if that marks a missing value, fill it in"));
 }
 
 Points::Points(const Features& queries, const Points& space, const std::string& name,

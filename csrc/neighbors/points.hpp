@@ -102,6 +102,7 @@ class Points {
 
  private:
   static double between_sparse(const Row& a, const Row& b);
+  void refuse_vanishing_rows(const std::string& name, double largest) const;
   double inspect(const std::string& name, Runtime& runtime);
 
   Features features_;

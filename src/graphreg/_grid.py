@@ -34,7 +34,7 @@ def grid_graph(
     image : array_like
         Intensities in any unit, with 2 or 3 axes besides `channel_axis`.
     bandwidth : float, optional
-        In the image's unit. The root mean square of d by default.
+        In the image's unit. Half the root mean square of d by default.
     channel_axis : int, optional
         The axis of colours or other channels, such as -1 for RGB. Without it, three axes are a
         volume.

@@ -67,8 +67,8 @@ def check_k(k: object, n: int, *, itself: bool = False) -> int:
     """Check that each query can have k neighbours among n points."""
     count, most = check_integer("k", k, 1), n if itself else n - 1
     if count > most:
-        others = "" if itself else f", so each has {most} other{'s' * (most != 1)}"
-        raise ValueError(f"k is {k}, but X has only {n} rows{others}; pass a smaller k")
+        remedy = f"pass a k of at most {most}" if most else "neighbours need at least 2"
+        raise ValueError(f"k is {k}, but X has only {n} row{'s' * (n != 1)}; {remedy}")
     return count
 
 
@@ -205,7 +205,7 @@ def nearest_neighbors(
         it is sparse, only its stored entries count.
     search : {"auto", "exact", "approximate"}
         "approximate" works until it finds over 99% of the true neighbours of a sample. "auto" is
-        exact unless that would take more than about half a minute of one core. Sparse, small and
+        exact unless that would take more than some tens of seconds of one core. Sparse, small and
         low-dimensional inputs are always searched exactly.
     seed : int
         Fixes the samples that approximate search draws.
