@@ -80,9 +80,10 @@ def test_units_and_origin_do_not_change_the_weights(build, scale, shift):
 def test_several_graphs_from_one_search(ks, copies):
     X = points(90, 20)
     X[:copies] = X[0]
-    graphs = gr.knn_graphs(gr.NeighborIndex(X), ks, connect=True)
-    for k, graph in zip(ks, graphs, strict=True):
-        assert_array_equal(dense(graph), dense(gr.knn_graph(X, k, connect=True)))
+    index = gr.NeighborIndex(X)
+    for connect in (False, True):
+        for k, graph in zip(ks, gr.knn_graphs(index, ks, connect=connect), strict=True):
+            assert_array_equal(dense(graph), dense(gr.knn_graph(X, k, connect=connect)))
 
 
 @pytest.mark.parametrize("k", [9, 80])

@@ -81,10 +81,11 @@ void bind_builders(py::module_& module) {
       .def(py::init([](const Weighting& weighting, const std::string& symmetrize, bool connect) {
         return KnnRules{weighting, merge_named(symmetrize), connect};
       }));
-  module.def("knn_graphs", [](const NeighborIndex& index, const std::vector<Index>& ks,
+  module.def("knn_graphs", [](NeighborIndex& index, bool keep_index, const std::vector<Index>& ks,
                               const KnnRules& rules, const Execution& execution) {
-    return run_released(execution,
-                        [&](Runtime& runtime) { return knn_graphs(index, ks, rules, runtime); });
+    return run_released(execution, [&](Runtime& runtime) {
+      return knn_graphs(index, keep_index, ks, rules, runtime);
+    });
   });
   module.def("graph_of_lists", [](const Array<Index>& indices, const Array<double>& distances,
                                   const KnnRules& rules, const Execution& execution) {

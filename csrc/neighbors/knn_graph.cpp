@@ -82,13 +82,14 @@ std::pair<Graph, Weighting> build(Csr rows, const KnnRules& rules, Runtime& runt
 
 }  // namespace
 
-std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
+std::pair<std::vector<Graph>, Recall> knn_graphs(NeighborIndex& index, bool keep_index,
                                                  const std::vector<Index>& ks,
                                                  const KnnRules& rules, Runtime& runtime) {
   const Index n = index.points().size(), most = *std::max_element(ks.begin(), ks.end());
   require_memory(kBytesPerNeighbor * n * std::accumulate(ks.begin(), ks.end(), 0.0),
                  message("A graph of ", most, " neighbours for each of ", n, " points"));
   auto [longest, recall] = index.nearest_places(nullptr, most, runtime);
+  if (!keep_index && !rules.connect) index.drop_searcher();
   std::vector<Graph> graphs;
   for (const Index k : ks) {
     const bool last_use = graphs.size() + 1 == ks.size() && k == most;

@@ -11,12 +11,13 @@ struct KnnRules {
   bool connect;  // only where there is an index to search
 };
 
-// One graph for each of `ks`, which is not empty, from a single search.
+// One graph for each of `ks`, which is not empty, from a single search. Without `keep_index` the
+// index may be left unusable, to make room for the graphs.
 //
 // Copies of a point are always each other's neighbours. A point whose list is so crowded by copies
 // that it reaches fewer than k / 2 other places is also tied to its k nearest other places, and its
 // reach is measured to the last of those.
-std::pair<std::vector<Graph>, Recall> knn_graphs(const NeighborIndex& index,
+std::pair<std::vector<Graph>, Recall> knn_graphs(NeighborIndex& index, bool keep_index,
                                                  const std::vector<Index>& ks,
                                                  const KnnRules& rules, Runtime& runtime);
 

@@ -27,6 +27,8 @@ class NeighborIndex {
   const Points& points() const { return points_; }
   const Places& places() const { return places_; }
   const Searcher& searcher() const { return *searcher_; }
+  // Frees most of the memory. There can be no search after it.
+  void drop_searcher() { searcher_.reset(); }
 
   // Where `queries` is null they are the points, and none is its own neighbour.
   Neighbors nearest(const Points* queries, Index k, Runtime& runtime) const;

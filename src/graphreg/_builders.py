@@ -53,10 +53,7 @@ def _knn_rules(
     return _core.KnnRules(_weighting(kernel, bandwidth), symmetrize, check_flag("connect", connect))
 
 
-def _graphs_of(
-    index: _core.NeighborIndex, ks: list[int], rules: _core.KnnRules, run: _core.Execution
-) -> list[Graph]:
-    cores, recall = _core.knn_graphs(index, ks, rules, run)
+def _wrapped(cores: list[_core.Graph], recall: float | None) -> list[Graph]:
     if recall is not None:
         _logger.info("approximate neighbour search: recall %.4f on a sample", recall)
     return [Graph._from_core(core) for core in cores]
@@ -124,7 +121,8 @@ def knn_graph(
     points = checked_features("X", X)
     k = check_k(k, points.shape[0])
     with execution(n_jobs, progress) as run, single_threaded_blas():
-        return _graphs_of(build_index(points, k, metric, search, seed, run), [k], rules, run)[0]
+        index = build_index(points, k, metric, search, seed, run)
+        return _wrapped(*_core.knn_graphs(index, False, [k], rules, run))[0]
 
 
 def knn_graphs(
@@ -165,7 +163,7 @@ def knn_graphs(
         raise ValueError("ks is empty; pass at least one k")
     rules = _knn_rules(kernel, bandwidth, symmetrize, connect)
     with execution(n_jobs, progress) as run, single_threaded_blas():
-        return _graphs_of(index._core, counts, rules, run)
+        return _wrapped(*_core.knn_graphs(index._core, True, counts, rules, run))
 
 
 def neighbors_graph(

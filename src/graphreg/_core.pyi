@@ -42,7 +42,7 @@ class KnnRules:
 
 def nearest_in_matrix(X: Features, k: int, execution: Execution, /) -> _Neighbors: ...
 def knn_graphs(
-    index: NeighborIndex, ks: list[int], rules: KnnRules, execution: Execution, /
+    index: NeighborIndex, keep_index: bool, ks: list[int], rules: KnnRules, execution: Execution, /
 ) -> tuple[list[Graph], float | None]: ...
 def graph_of_lists(
     indices: NDArray[Any], distances: NDArray[Any], rules: KnnRules, execution: Execution, /
