@@ -142,8 +142,8 @@ def test_approximate(workload, measure, benchmark):
     assert recall >= RECALL
 
 
-# The shortest lists with which it reaches the recall.
-LIST_LENGTHS = {"mnist": 15, "clustered-128d": 16, "one-cloud-128d": 24}
+# Its lists must be longer than K to reach the recall. These are about the shortest that do.
+LIST_LENGTHS = {"mnist": 15, "clustered-128d": 16, "one-cloud-128d": 27}
 
 
 @on(APPROXIMATE)
