@@ -7,6 +7,7 @@ from graphreg._neighbors import NeighborIndex, Neighbors, nearest_neighbors
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
 from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
+from graphreg._voltages import VoltageReport, VoltageSolution, p_laplace, p_resistance, p_voltages
 
 __all__ = [
     "ConvergenceError",
@@ -17,6 +18,8 @@ __all__ = [
     "Report",
     "Solution",
     "UnreachedWarning",
+    "VoltageReport",
+    "VoltageSolution",
     "complete_graph",
     "grid_graph",
     "interpolate",
@@ -24,6 +27,9 @@ __all__ = [
     "knn_graphs",
     "nearest_neighbors",
     "neighbors_graph",
+    "p_laplace",
+    "p_resistance",
+    "p_voltages",
     "radius_graph",
     "tikhonov",
 ]

@@ -137,3 +137,22 @@ def regularize(
     execution: Execution,
     /,
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], Report]: ...
+def solve_voltages(
+    solver: GraphSolver,
+    vertices: NDArray[np.int32],
+    values: NDArray[np.float64],
+    m: float,
+    weight_power: float,
+    start: NDArray[np.float64] | None,
+    start_m: float,
+    wants_currents: bool,
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> tuple[
+    tuple[NDArray[np.float64], NDArray[np.bool_], Report],
+    int,
+    NDArray[np.float64],
+    NDArray[np.float64],
+    tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]] | None,
+]: ...

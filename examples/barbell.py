@@ -1,0 +1,61 @@
+"""Bridle and Zhu's barbell: two Gaussian clouds in 3-D, joined by a bar, with one label in each.
+
+As the points grow in number, the harmonic solution (p = 2) turns into two spikes on a plateau. With
+p = 1.4, below d / (d - 1), the drop next to the labels vanishes and the drop along the bar stays.
+"""
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import graphreg as gr
+
+CENTRE, BAR_END, BAR_RADIUS = 4.0, 2.0, 0.8
+EXPONENTS = [2, 1.4]
+SIZES = [1_000, 4_000, 16_000, 64_000, 256_000]
+DRAWN_SIZE = 64_000
+
+
+def barbell(n, rng):
+    """Point 0 is the centre of the left cloud, and point 1 that of the right."""
+    on_bar = n // 4
+    clouds = rng.normal(size=(n - on_bar, 3))
+    clouds[:2] = 0
+    clouds[:, 0] += np.resize([-CENTRE, CENTRE], len(clouds))
+    along = rng.uniform(1 - CENTRE, CENTRE - 1, on_bar)
+    across = BAR_RADIUS * np.sqrt(rng.random(on_bar)) * np.exp(2j * np.pi * rng.random(on_bar))
+    return np.vstack([clouds, np.column_stack([along, across.real, across.imag])])
+
+
+def drops(points, adjacency, voltages):
+    """The largest drops from the two labels to a neighbour, summed; and the drop along the bar."""
+    spikes = sum(np.abs(voltages[adjacency[[i]].indices] - voltages[i]).max() for i in (0, 1))
+    x = points[:, 0]
+    return spikes, np.median(voltages[x < -BAR_END]) - np.median(voltages[x > BAR_END])
+
+
+figure, axes = plt.subplots(2, 2, figsize=(11, 6.5), layout="constrained")
+measured = []
+print("      n   next to the labels      across the bar\n" + " " * 7 + "     p = 2   p = 1.4" * 2)
+for n in SIZES:
+    points = barbell(n, np.random.default_rng(0))
+    graph = gr.knn_graph(points, 10, kernel="binary", symmetrize="max", connect=True)
+    solutions = gr.p_voltages(graph, [0, 1], [1, 0], EXPONENTS)
+    measured.append(np.transpose([drops(points, graph.adjacency, s.values) for s in solutions]))
+    print(f"{n:7}" + "".join(f"{drop:10.3f}" for drop in measured[-1].flat))
+    if n == DRAWN_SIZE:
+        # The labels' surroundings are drawn last, or the clouds would hide them.
+        order = np.argsort(-np.abs(points[:, 2]))
+        for panel, p, solution in zip(axes[0], EXPONENTS, solutions, strict=True):
+            colours = {"c": solution.values[order], "cmap": "coolwarm", "vmin": 0, "vmax": 1}
+            dots = panel.scatter(*points[order, :2].T, s=2, **colours)
+            panel.scatter([-CENTRE, CENTRE], [0, 0], s=120, facecolors="none", edgecolors="black")
+            panel.set(title=f"p = {p}, {n:,} points", aspect="equal", xticks=[], yticks=[])
+        figure.colorbar(dots, ax=axes[0], label="voltage", shrink=0.8)
+
+titles = ["Drop next to the labels", "Drop across the bar"]
+for panel, title, curves in zip(axes[1], titles, np.swapaxes(measured, 0, 1), strict=True):
+    panel.semilogx(SIZES, curves, "o-", label=[f"p = {p}" for p in EXPONENTS])
+    panel.set(title=title, xlabel="points", ylim=(0, None))
+    panel.legend()
+figure.savefig("barbell.png", dpi=110)
+print("saved barbell.png")
