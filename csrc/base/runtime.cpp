@@ -21,8 +21,10 @@ Runtime::Runtime(int threads, Monitor monitor) : threads_(threads), monitor_(std
 
 void Runtime::report(const char* stage, double fraction) {
   if (std::this_thread::get_id() != caller_) return;
-  stage_ = stage;
-  fraction_ = focus_begin_ + fraction * (focus_end_ - focus_begin_);
+  if (unreported_ == 0) {
+    stage_ = stage;
+    fraction_ = focus_begin_ + fraction * (focus_end_ - focus_begin_);
+  }
   poll();
 }
 

@@ -26,6 +26,16 @@ class Runtime {
   // From now on, reported fractions stand for the stretch [begin, end] of the whole job.
   void focus(double begin, double end) { focus_begin_ = begin, focus_end_ = end; }
 
+  // While one lives, reports only poll: the work is a small step of something larger.
+  class Unreported {
+   public:
+    explicit Unreported(Runtime& runtime) : runtime_(runtime) { ++runtime_.unreported_; }
+    ~Unreported() { --runtime_.unreported_; }
+
+   private:
+    Runtime& runtime_;
+  };
+
   // Runs task(i, thread) for i in [0, count), handing tasks out in order and polling between them.
   // If tasks throw, the exception of the lowest i is rethrown here.
   template <class Task>
@@ -58,6 +68,7 @@ class Runtime {
   Monitor monitor_;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  int unreported_ = 0;
   const char* stage_ = "preparing";
   double fraction_ = 0, focus_begin_ = 0, focus_end_ = 1;
 };

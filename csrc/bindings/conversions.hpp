@@ -5,8 +5,7 @@
 
 #include <vector>
 
-#include "base/buffer.hpp"
-#include "base/runtime.hpp"
+#include "graph/csr.hpp"
 
 namespace graphreg::bindings {
 
@@ -23,6 +22,12 @@ py::array_t<T> to_numpy(Buffer<T> buffer, std::vector<py::ssize_t> shape = {}) {
   auto owned = std::make_unique<Buffer<T>>(std::move(buffer));
   const py::capsule owner(owned.get(), [](void* held) { delete static_cast<Buffer<T>*>(held); });
   return py::array_t<T>(shape, owned.release()->data(), owner);
+}
+
+// As (data, indices, indptr).
+inline py::tuple to_numpy(Csr csr) {
+  return py::make_tuple(to_numpy(std::move(csr.weights)), to_numpy(std::move(csr.columns)),
+                        to_numpy(std::move(csr.offsets)));
 }
 
 // How Python wants one call to run; it mirrors graphreg._execution.

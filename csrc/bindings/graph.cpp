@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "bindings/conversions.hpp"
+#include "graph/diameter.hpp"
 #include "graph/invalid_edge.hpp"
+#include "graph/powers.hpp"
 
 namespace graphreg::bindings {
 namespace {
@@ -89,11 +91,21 @@ void bind_graph(py::module_& module) {
              return to_numpy(
                  run_released(execution, [&](Runtime& runtime) { return graph.degrees(runtime); }));
            })
+      .def("diameter",
+           [](const Graph& graph, const Execution& execution) {
+             return run_released(execution, [&](Runtime& runtime) {
+               return diameter(graph.component(0), runtime);
+             });
+           })
+      .def("laplacian_power",
+           [](const Graph& graph, int power, bool normalized, const Execution& execution) {
+             return to_numpy(run_released(execution, [&](Runtime& runtime) {
+               return laplacian_power(graph.adjacency(runtime).view(), power, normalized, runtime);
+             }));
+           })
       .def("adjacency", [](const Graph& graph, const Execution& execution) {
-        Csr csr =
-            run_released(execution, [&](Runtime& runtime) { return graph.adjacency(runtime); });
-        return py::make_tuple(to_numpy(std::move(csr.weights)), to_numpy(std::move(csr.columns)),
-                              to_numpy(std::move(csr.offsets)));
+        return to_numpy(
+            run_released(execution, [&](Runtime& runtime) { return graph.adjacency(runtime); }));
       });
 }
 

@@ -9,20 +9,6 @@
 namespace graphreg {
 namespace {
 
-void check_offsets(const CsrView& rows, Offset stored, Runtime& runtime) {
-  if (rows.offsets[0] != 0 || rows.offsets[rows.n] > stored) {
-    throw std::invalid_argument(message("indptr runs from ", rows.offsets[0], " to ",
-                                        rows.offsets[rows.n], " over ", stored,
-                                        " stored entries: the matrix is corrupt; rebuild it"));
-  }
-  runtime.for_each(rows.n, [&](Offset i) {
-    if (rows.offsets[i] > rows.offsets[i + 1]) {
-      throw std::invalid_argument(
-          message("indptr decreases after row ", i, ": the matrix is corrupt; rebuild it"));
-    }
-  });
-}
-
 std::uint64_t scramble(std::uint64_t bits) {
   const auto product = __uint128_t(bits ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
   return std::uint64_t(product) ^ std::uint64_t(product >> 64);
@@ -50,6 +36,20 @@ bool has_repeats(const Index* begin, const Index* end, std::vector<std::uint64_t
 }
 
 }  // namespace
+
+void check_offsets(const CsrView& rows, Offset stored, Runtime& runtime) {
+  if (rows.offsets[0] != 0 || rows.offsets[rows.n] > stored) {
+    throw std::invalid_argument(message("indptr runs from ", rows.offsets[0], " to ",
+                                        rows.offsets[rows.n], " over ", stored,
+                                        " stored entries: the matrix is corrupt; rebuild it"));
+  }
+  runtime.for_each(rows.n, [&](Offset i) {
+    if (rows.offsets[i] > rows.offsets[i + 1]) {
+      throw std::invalid_argument(
+          message("indptr decreases after row ", i, ": the matrix is corrupt; rebuild it"));
+    }
+  });
+}
 
 bool inspect_rows(const CsrView& rows, Offset stored, Runtime& runtime) {
   check_offsets(rows, stored, runtime);

@@ -136,6 +136,8 @@ bool Cholesky::has_anchors(const double* anchors) const {
   return std::equal(anchors_.begin(), anchors_.end(), anchors);
 }
 
+bool Cholesky::is_definite() const { return factor_->vectorD().minCoeff() > 0; }
+
 PerColumn Cholesky::add_solution(const double* r, Block& x, Runtime& runtime) const {
   const Index n = x.rows();
   const int width = x.width();

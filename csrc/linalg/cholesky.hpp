@@ -26,6 +26,8 @@ class Cholesky {
            std::shared_ptr<const EliminationOrder> order, Runtime& runtime);
 
   bool has_anchors(const double* anchors) const;
+  // Always so for positive weights, but for rounding.
+  bool is_definite() const;
   // Adds A^-1 r to x, and returns the largest change in each column.
   PerColumn add_solution(const double* r, Block& x, Runtime& runtime) const;
 

@@ -44,6 +44,7 @@ struct GroupedLabels {
 void Report::merge(const Report& other) {
   converged &= other.converged;
   used_cg |= other.used_cg;
+  error = std::max(error, other.error);
   iterations = std::max(iterations, other.iterations);
   if (std::isnan(other.residual) || other.residual > residual) residual = other.residual;
 }
@@ -84,7 +85,8 @@ Filled fill_components(GraphSolver& solver, const Labels& labels, Runtime& runti
         std::fill_n(&filled.values[Offset(graph.vertex_at(p)) * labels.columns], labels.columns,
                     NAN);
       }
-    } else if (graph.component(c).entries() * (1 + labels.columns / 8) < kSmallWork) {
+    } else if (2 * graph.component(c).n < n &&
+               graph.component(c).entries() * (1 + labels.columns / 8) < kSmallWork) {
       small.push_back(c);
     } else {
       filled.report.merge(run(c, runtime));
@@ -92,7 +94,7 @@ Filled fill_components(GraphSolver& solver, const Labels& labels, Runtime& runti
   }
   std::vector<Report> reports(runtime.threads());
   runtime.for_tasks(Offset(small.size()), [&](Offset k, int thread) {
-    Runtime alone;
+    Runtime alone(1, [&](const char*, double) { runtime.poll(); });
     reports[thread].merge(run(small[k], alone));
   });
   for (const Report& report : reports) filled.report.merge(report);

@@ -24,6 +24,7 @@ struct Report {
   bool used_cg = false;
   int iterations = 0;
   double residual = 0;
+  double error = 0;  // where a method estimates it, relative to the labels' range
 };
 
 // A component that has labels, and the place for its part of the answer.

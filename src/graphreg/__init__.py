@@ -1,17 +1,22 @@
 """Semi-supervised learning on large sparse graphs: give it a few labels, get the rest."""
 
+from graphreg import bounds
 from graphreg._builders import complete_graph, knn_graph, knn_graphs, neighbors_graph, radius_graph
 from graphreg._graph import Graph
 from graphreg._grid import grid_graph
+from graphreg._kernel_form import KernelForm
+from graphreg._methods import class_mass_normalize, iterated_laplacian, poisson
 from graphreg._neighbors import NeighborIndex, Neighbors, nearest_neighbors
 from graphreg._regularize import interpolate, tikhonov
-from graphreg._smoothness import Laplacian
+from graphreg._smoothness import Heat, Laplacian
 from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
 from graphreg._voltages import VoltageReport, VoltageSolution, p_laplace, p_resistance, p_voltages
 
 __all__ = [
     "ConvergenceError",
     "Graph",
+    "Heat",
+    "KernelForm",
     "Laplacian",
     "NeighborIndex",
     "Neighbors",
@@ -20,9 +25,12 @@ __all__ = [
     "UnreachedWarning",
     "VoltageReport",
     "VoltageSolution",
+    "bounds",
+    "class_mass_normalize",
     "complete_graph",
     "grid_graph",
     "interpolate",
+    "iterated_laplacian",
     "knn_graph",
     "knn_graphs",
     "nearest_neighbors",
@@ -30,6 +38,7 @@ __all__ = [
     "p_laplace",
     "p_resistance",
     "p_voltages",
+    "poisson",
     "radius_graph",
     "tikhonov",
 ]

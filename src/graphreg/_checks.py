@@ -45,6 +45,21 @@ def check_positive(name: str, value: object, remedy: str = "") -> float:
     return float(value)
 
 
+def check_tolerance(tol: object) -> float:
+    checked = check_positive("tol", tol)
+    if checked >= 1:
+        raise ValueError(f"tol is a relative residual, so it must be below 1; got {tol}")
+    return checked
+
+
+def check_pickle_format(what: str, found: int, known: int) -> None:
+    if found > known:
+        raise ValueError(
+            f"this {what} was pickled in format {found}, and this graphreg reads formats up to "
+            f"{known}; upgrade graphreg"
+        )
+
+
 def entry_name(name: str, flat_index: int | np.integer[Any], shape: tuple[int, ...]) -> str:
     """Spell an entry as the user would index it, such as ``values[3, 1]``."""
     return f"{name}[{', '.join(map(str, np.unravel_index(flat_index, shape)))}]" if shape else name

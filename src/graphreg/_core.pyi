@@ -105,6 +105,10 @@ class Graph:
     def n_edges(self) -> int: ...
     @property
     def n_components(self) -> int: ...
+    def diameter(self, execution: Execution, /) -> int: ...
+    def laplacian_power(
+        self, power: int, normalized: bool, execution: Execution, /
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]: ...
     def component_ids(self) -> NDArray[np.int32]: ...
     def degrees(self, execution: Execution, /) -> NDArray[np.float64]: ...
     def adjacency(
@@ -126,12 +130,36 @@ class Report:
     def iterations(self) -> int: ...
     @property
     def residual(self) -> float: ...
+    @property
+    def error(self) -> float: ...
+
+class Smoothness:
+    def __init__(self, power: int, time: float, normalized: bool, /) -> None: ...
+
+_Filled = tuple[NDArray[np.float64], NDArray[np.bool_], Report]
+
+class KernelForms:
+    max_labels: int
+    def __init__(self, options: SolveOptions, /) -> None: ...
+    def solve(
+        self,
+        solver: GraphSolver,
+        vertices: NDArray[np.int32],
+        values: NDArray[np.float64],
+        gamma: float,
+        smoothness: Smoothness,
+        mean_zero: bool,
+        execution: Execution,
+        /,
+    ) -> _Filled: ...
+    leave_one_out = solve
 
 def regularize(
     solver: GraphSolver,
     vertices: NDArray[np.int32],
     values: NDArray[np.float64],
     gamma: float,
+    smoothness: Smoothness,
     mean_zero: bool,
     options: SolveOptions,
     execution: Execution,
@@ -156,3 +184,42 @@ def solve_voltages(
     NDArray[np.float64],
     tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]] | None,
 ]: ...
+def regularize_with_matrix(
+    solver: GraphSolver,
+    vertices: NDArray[np.int32],
+    values: NDArray[np.float64],
+    gamma: float,
+    indptr: NDArray[Any],
+    indices: NDArray[Any],
+    data: NDArray[Any],
+    mean_zero: bool,
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> _Filled: ...
+def iterated_laplacian(
+    solver: GraphSolver,
+    vertices: NDArray[np.int32],
+    values: NDArray[np.float64],
+    power: int,
+    mu: float,
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> _Filled: ...
+def poisson(
+    solver: GraphSolver,
+    vertices: NDArray[np.int32],
+    values: NDArray[np.float64],
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> _Filled: ...
+def low_eigenpairs(
+    solver: GraphSolver,
+    count: int,
+    normalized: bool,
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None: ...

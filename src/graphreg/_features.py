@@ -35,7 +35,7 @@ def checked_features(name: str, X: Any, *, sparse: bool | None = None, min_rows:
     if max(X.shape) > MAX_VERTICES:
         raise ValueError(f"{name} can have {MAX_VERTICES} rows or columns; got shape {X.shape}")
     if scipy.sparse.issparse(X):
-        X = _checked_csr(name, X)
+        X = checked_csr(name, X)
         if sparse is None:
             rows, columns = X.shape
             sparse = columns > _ALWAYS_DENSE_COLUMNS and X.nnz < _DENSE_FROM * rows * columns
@@ -54,7 +54,7 @@ def checked_features(name: str, X: Any, *, sparse: bool | None = None, min_rows:
 def checked_distances(X: Any) -> Any:
     """Return a square matrix in the same forms. A stored zero is a distance, so it stays."""
     sparse = scipy.sparse.issparse(X) and len(X.shape) == 2
-    matrix = _checked_csr("X", X) if sparse else checked_features("X", X, sparse=False)
+    matrix = checked_csr("X", X) if sparse else checked_features("X", X, sparse=False)
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f'with metric="precomputed", X must be square; got shape {matrix.shape}')
     return matrix
@@ -67,7 +67,7 @@ def core_features(X: Any) -> _core.Features:
     return _core.Features.dense(X)
 
 
-def _checked_csr(name: str, matrix: Any) -> scipy.sparse.csr_array:
+def checked_csr(name: str, matrix: Any) -> scipy.sparse.csr_array:
     """Return sound, sorted rows without repeats, and leave `matrix` as it is."""
     if matrix.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers; got {matrix.dtype}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -10,11 +11,12 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
-from graphreg import _graph_input
-from graphreg._checks import is_pandas
+from graphreg import _graph_input, _spectrum
+from graphreg._checks import check_pickle_format, check_positive, is_pandas
 from graphreg._core import Graph as CoreGraph
 from graphreg._core import GraphSolver
-from graphreg._execution import execution
+from graphreg._execution import Progress, execution
+from graphreg._smoothness import FIRST_POWER, Heat, Laplacian, Smoothness, own_matrix
 
 Symmetrize = Literal["mean", "max", "min"]
 Duplicates = Literal["sum", "mean", "max"]
@@ -209,9 +211,7 @@ class Graph:
     def adjacency(self) -> scipy.sparse.csr_array:
         """A new copy of the weights, as a symmetric `csr_array` in the caller's vertex order."""
         with execution() as run:
-            data, indices, indptr = self._core.adjacency(run)
-        narrow = indptr.astype(np.int32) if len(data) < 2**31 else indptr
-        return scipy.sparse.csr_array((data, indices, narrow), shape=(self.n_vertices,) * 2)
+            return _graph_input.to_csr_array(*self._core.adjacency(run))
 
     @property
     def degrees(self) -> NDArray[np.float64]:
@@ -222,6 +222,109 @@ class Graph:
     def components(self) -> NDArray[np.int32]:
         """Each vertex's component, numbered from 0 in the order of their first vertices."""
         return _read_only(self._components)
+
+    def eigenpairs(
+        self,
+        count: int,
+        *,
+        normalized: bool = False,
+        tol: float = 1e-8,
+        n_jobs: int | None = None,
+        progress: Progress = None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the Laplacian's `count` lowest eigenvalues, and their vectors as columns.
+
+        The first are the zeros, one for each component. Residuals are below `tol` times the
+        largest eigenvalue. `normalized` is as in `Laplacian`.
+
+        Examples
+        --------
+        >>> import graphreg as gr
+        >>> gr.Graph.from_edges([(0, 1), (1, 2)]).eigenpairs(3)[0].round(6)
+        array([0., 1., 3.])
+        """
+        return _spectrum.low_eigenpairs(
+            self._solver, self.n_vertices, count, normalized, tol, n_jobs, progress
+        )
+
+    def fiedler(self, *, normalized: bool = False) -> tuple[float, NDArray[np.float64]]:
+        """Return the Laplacian's second eigenvalue and its unit vector, whose mean is zero.
+
+        On a disconnected graph the value is 0, and the vector parts the first two components.
+        """
+        self._require_two_vertices()
+        values, vectors = self.eigenpairs(2, normalized=normalized)
+        if self.n_components == 1:
+            return float(values[1]), vectors[:, 1].copy()
+        null = np.sqrt(self.degrees) + (self.degrees == 0) if normalized else np.ones(len(vectors))
+        first, second = null @ vectors
+        return 0.0, vectors @ [second, -first] / np.hypot(first, second)
+
+    def spectral_gap(self, smoothness: Smoothness = FIRST_POWER) -> float:
+        """Return lambda_1, the least eigenvalue of S on the functions of mean zero.
+
+        Examples
+        --------
+        >>> import graphreg as gr
+        >>> triangle = gr.Graph.from_edges([(0, 1), (1, 2), (2, 0)])
+        >>> round(triangle.spectral_gap(gr.Laplacian(power=2)), 6)
+        9.0
+        """
+        self._require_two_vertices()
+        if not isinstance(smoothness, Laplacian | Heat):
+            return _spectrum.gap_of_matrix(own_matrix(smoothness, self.n_vertices))
+        with np.errstate(over="ignore", under="ignore"):
+            return smoothness._of_eigenvalue(self.fiedler(normalized=smoothness.normalized)[0])
+
+    def diameter(self, *, n_jobs: int | None = None, progress: Progress = None) -> float:
+        """Return the most hops between two vertices, as an int, or inf if no path joins some."""
+        with execution(n_jobs, progress) as run:
+            return self._core.diameter(run) if self.n_components == 1 else math.inf
+
+    def split(self, min_gap: float | None = None) -> Graph:
+        """Return this graph without the edges on which the Fiedler vector changes sign.
+
+        A tiny lambda_1 makes the bounds vacuous, and the paper advises regularizing the two sides
+        apart. They become components here, so every method does that.
+
+        Parameters
+        ----------
+        min_gap : float, optional
+            Keep cutting components until each has at least this lambda_1, or one vertex. By
+            default the largest component is cut, once.
+
+        Examples
+        --------
+        >>> import graphreg as gr
+        >>> gr.Graph.from_edges([(0, 1), (1, 2), (2, 3)]).split().components
+        array([0, 0, 1, 1], dtype=int32)
+        """
+        wanted = math.inf if min_gap is None else check_positive("min_gap", min_gap)
+        adjacency, sides = self.adjacency, self.components.astype(np.int64)
+        pending = _members(self.components)
+        if min_gap is None:
+            pending = [max(pending, key=len)]
+        while pending:
+            members = pending.pop()
+            if len(members) == 1:
+                continue
+            piece = Graph(adjacency[members][:, members])
+            parts = piece.components
+            if piece.n_components == 1:
+                gap, vector = piece.fiedler()
+                if gap >= wanted:
+                    continue
+                parts = (vector > 0).astype(np.int32)
+            for part in _members(parts):
+                sides[members[part]] = self.n_components + members[part[0]]
+                if min_gap is not None:
+                    pending.append(members[part])
+        adjacency.data *= np.repeat(sides, np.diff(adjacency.indptr)) == sides[adjacency.indices]
+        return Graph._from_core(Graph(adjacency)._core, self._names)
+
+    def _require_two_vertices(self) -> None:
+        if self.n_vertices == 1:
+            raise ValueError("a graph of one vertex has no second eigenvalue")
 
     @cached_property
     def _solver(self) -> GraphSolver:
@@ -255,14 +358,14 @@ class Graph:
         return {"format": _PICKLE_FORMAT, **arrays}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > _PICKLE_FORMAT:
-            raise ValueError(
-                f"this graph was pickled in format {state['format']}, and this graphreg reads "
-                f"formats up to {_PICKLE_FORMAT}; upgrade graphreg"
-            )
+        check_pickle_format("graph", state["format"], _PICKLE_FORMAT)
         shape = (len(state["indptr"]) - 1,) * 2
         matrix = scipy.sparse.csr_array((state["data"], state["indices"], state["indptr"]), shape)
         self._core, self._names = Graph(matrix)._core, state["names"]
+
+
+def _members(groups: NDArray[np.int32]) -> list[NDArray[np.intp]]:
+    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

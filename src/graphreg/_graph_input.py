@@ -81,6 +81,19 @@ def from_matrix(adjacency: Any, symmetrize: str | None, execution: _core.Executi
         return _core.Graph.from_entries(n, row, col, coo.data, rules, execution)
 
 
+def core_graph(graph: Any, execution: _core.Execution) -> _core.Graph:
+    """The core's graph of a `Graph`, or of anything that `Graph` takes."""
+    held = getattr(graph, "_core", None)
+    return held if isinstance(held, _core.Graph) else from_matrix(graph, None, execution)
+
+
+def to_csr_array(
+    data: NDArray[np.float64], indices: NDArray[np.int32], indptr: NDArray[np.int64]
+) -> scipy.sparse.csr_array:
+    narrow = indptr.astype(np.int32) if len(data) < 2**31 else indptr
+    return scipy.sparse.csr_array((data, indices, narrow), shape=(len(indptr) - 1,) * 2)
+
+
 def edge_positions(edges: Any, n_vertices: int | None) -> tuple[NDArray[np.int32], int]:
     """Check an m x 2 list of positions, and work out the number of vertices."""
     remedy = "for ids or names use Graph.from_pandas"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from graphreg import _core
 from graphreg._blas import single_threaded_blas
-from graphreg._checks import check_choice, check_flag, check_integer
+from graphreg._checks import check_choice, check_flag, check_integer, check_pickle_format
 from graphreg._execution import Progress, execution
 from graphreg._features import checked_distances, checked_features, core_features
 
@@ -172,11 +172,7 @@ class NeighborIndex:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > _PICKLE_FORMAT:
-            raise ValueError(
-                f"this index was pickled in format {state['format']}, and this graphreg reads "
-                f"formats up to {_PICKLE_FORMAT}; upgrade graphreg"
-            )
+        check_pickle_format("index", state["format"], _PICKLE_FORMAT)
         X = state["X"]
         points = scipy.sparse.csr_array(X, state["shape"]) if isinstance(X, tuple) else X
         NeighborIndex.__init__(self, points, **state["options"], copy=False)

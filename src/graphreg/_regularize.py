@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphreg import _core
+from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_flag, check_positive
 from graphreg._execution import Progress, execution
 from graphreg._labels import Labels, read_labels, without_repeats
-from graphreg._smoothness import Laplacian
+from graphreg._smoothness import FIRST_POWER, Heat, Laplacian, Smoothness, own_matrix
 from graphreg._solution import Solution
-from graphreg._solving import Solve, Solver
-
-_FIRST_POWER = Laplacian()
+from graphreg._solving import MAX_ITER, MAX_ITER_OF_POWERS, Solve, Solver
 
 
 def tikhonov(
@@ -24,7 +23,7 @@ def tikhonov(
     values: Any,
     gamma: float,
     *,
-    smoothness: Laplacian = _FIRST_POWER,
+    smoothness: Smoothness = FIRST_POWER,
     mean_zero: bool = True,
     tol: float = 1e-8,
     max_iter: int | None = None,
@@ -47,15 +46,17 @@ def tikhonov(
         DataFrame is aligned by its index.
     gamma : float
         How much smoothness counts against fit. Positive.
-    smoothness : Laplacian
-        The matrix S.
+    smoothness : Laplacian, Heat or matrix
+        The matrix S. Your own must be symmetric and positive semidefinite.
     mean_zero : bool
         Constrain f to sum to zero on each component, as the generalization bounds require.
     tol : float
         The true relative residual to reach in each column. The solver also goes on until its
-        estimate of the largest error is below ``10 * tol`` of the labels' range.
+        estimate of the largest error is below ``10 * tol`` of the labels' range. With an S other
+        than L, rounding may prevent that, and ``100 * tol`` is accepted.
     max_iter : int, optional
-        The most conjugate-gradient iterations for one system; 1000 by default.
+        The most conjugate-gradient iterations for one system; by default 1000 with S = L, and
+        20,000 otherwise.
     solver : {"auto", "cholesky", "cg"}
         "auto" takes whichever is cheaper for each component.
     n_jobs : int, optional
@@ -70,7 +71,7 @@ def tikhonov(
     Raises
     ------
     ConvergenceError
-        If `tol` is not reached.
+        If `tol` is not reached, or the problem is too ill-conditioned for float64.
 
     Examples
     --------
@@ -80,7 +81,7 @@ def tikhonov(
     array([2.5, 5. , 7.5])
     """
     gamma = check_positive("gamma", gamma, "; for gamma = 0 use interpolate")
-    solve = Solve(graph, tol, max_iter, solver, n_jobs)
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, _default_max_iter(smoothness))
     labels = read_labels(solve.graph, vertices, values)
     answer = _regularize(solve, labels, gamma, smoothness, mean_zero, n_jobs, progress)
     return solve.finish(labels, *answer)
@@ -91,7 +92,7 @@ def interpolate(
     vertices: Any,
     values: Any,
     *,
-    smoothness: Laplacian = _FIRST_POWER,
+    smoothness: Smoothness = FIRST_POWER,
     mean_zero: bool = True,
     tol: float = 1e-8,
     max_iter: int | None = None,
@@ -112,7 +113,7 @@ def interpolate(
     >>> gr.interpolate(path, [0, 4], [0, 1], mean_zero=False).values.round(6)
     array([0.  , 0.25, 0.5 , 0.75, 1.  ])
     """
-    solve = Solve(graph, tol, max_iter, solver, n_jobs)
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, _default_max_iter(smoothness))
     labels = without_repeats(solve.graph, read_labels(solve.graph, vertices, values))
     answer = _regularize(solve, labels, 0.0, smoothness, mean_zero, n_jobs, progress)
     return solve.finish(labels, *answer)
@@ -122,21 +123,22 @@ def _regularize(
     solve: Solve,
     labels: Labels,
     gamma: float,
-    smoothness: Laplacian,
+    smoothness: Smoothness,
     mean_zero: bool,
     n_jobs: int | None,
     progress: Progress,
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], _core.Report]:
-    if not isinstance(smoothness, Laplacian):
-        raise TypeError(f"smoothness must be Laplacian(); got {smoothness!r:.80}")
     mean_zero = check_flag("mean_zero", mean_zero)
-    with execution(n_jobs, progress) as run:
-        return _core.regularize(
-            solve.graph._solver,
-            labels.vertices,
-            labels.values,
-            gamma,
-            mean_zero,
-            solve.options,
-            run,
+    problem = solve.graph._solver, labels.vertices, labels.values, gamma
+    with execution(n_jobs, progress) as run, single_threaded_blas():
+        if isinstance(smoothness, Laplacian | Heat):
+            return _core.regularize(*problem, smoothness._for_core(), mean_zero, solve.options, run)
+        s = own_matrix(smoothness, solve.graph.n_vertices)
+        return _core.regularize_with_matrix(
+            *problem, s.indptr, s.indices, s.data, mean_zero, solve.options, run
         )
+
+
+def _default_max_iter(smoothness: Smoothness) -> int:
+    is_first_power = isinstance(smoothness, Laplacian) and smoothness.power == 1
+    return MAX_ITER if is_first_power else MAX_ITER_OF_POWERS

@@ -67,15 +67,15 @@ class UnreachedWarning(UserWarning):
 
 
 class ConvergenceError(RuntimeError):
-    """The solver did not reach the tolerance.
+    """The solver did not reach the tolerance, or float64 cannot.
 
     Attributes
     ----------
-    solution : Solution
-        The last iterate, with its report.
+    solution : Solution or None
+        The last iterate, with its report, if the call returns a `Solution`.
     """
 
-    def __init__(self, message: str, solution: Solution) -> None:
+    def __init__(self, message: str, solution: Solution | None) -> None:
         super().__init__(message)
         self.solution = solution
 

@@ -10,28 +10,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphreg import _core
-from graphreg._checks import check_choice, check_integer, check_positive
+from graphreg._checks import check_choice, check_integer, check_tolerance
 from graphreg._graph import Graph
 from graphreg._labels import Labels
 from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
 
 Solver = Literal["auto", "cholesky", "cg"]
 
-_DEFAULT_MAX_ITER = 1000
+# Without a multilevel preconditioner, iterations are many and cheap.
+MAX_ITER, MAX_ITER_OF_POWERS = 1000, 20_000
 
 
 class Solve:
     """One call of a method, from checking its options to wrapping its answer."""
 
     def __init__(
-        self, graph: Any, tol: float, max_iter: int | None, solver: Solver, n_jobs: int | None
+        self,
+        graph: Any,
+        tol: float,
+        max_iter: int | None,
+        solver: Solver,
+        n_jobs: int | None,
+        default_max_iter: int = MAX_ITER,
     ) -> None:
         self._started = time.perf_counter()
-        self.tol = check_positive("tol", tol)
-        if self.tol >= 1:
-            raise ValueError(f"tol is a relative residual, so it must be below 1; got {tol}")
+        self.tol = check_tolerance(tol)
         self._max_iter = (
-            _DEFAULT_MAX_ITER if max_iter is None else check_integer("max_iter", max_iter, 1)
+            default_max_iter if max_iter is None else check_integer("max_iter", max_iter, 1)
         )
         check_choice("solver", solver, ("auto", "cholesky", "cg"))
         self._solver = solver
@@ -68,9 +73,17 @@ class Solve:
             labels.column_names,
         )
 
-    def require_converged(self, solution: Solution, outcome: _core.Report) -> None:
+    def require_converged(self, solution: Solution | None, outcome: _core.Report) -> None:
+        ran_out = outcome.iterations >= self._max_iter
+        if not outcome.converged and outcome.error > 0 and not ran_out:
+            size = f"about {outcome.error:.1g} of" if outcome.error < 1 else "as large as"
+            raise ConvergenceError(
+                f"this problem is too ill-conditioned to solve to tol={self.tol:g} in float64: the "
+                f"error may be {size} the labels' range. Use a lower power or a shorter time, more "
+                "regularization, or a larger tol",
+                solution,
+            )
         if not outcome.converged:
-            ran_out = outcome.iterations >= self._max_iter
             raise ConvergenceError(
                 f"the solver did not converge to tol={self.tol:g}: it "
                 f"{'stopped' if ran_out else 'stalled'} after {outcome.iterations} iterations, at "

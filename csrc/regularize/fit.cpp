@@ -1,0 +1,51 @@
+#include "regularize/fit.hpp"
+
+namespace graphreg {
+
+Fit::Fit(const LabelledComponent& component, const Centring& centring, double gamma, bool zero_mean)
+    : log_noise(std::log(double(component.labels.size())) + std::log(gamma)), mean_zero(zero_mean) {
+  Buffer<Index> slots(component.n, -1);
+  for (const auto& label : component.labels) {
+    if (slots[label.row] >= 0) continue;
+    slots[label.row] = k();
+    rows.push_back(label.row);
+  }
+  counts = Vector::Zero(k());
+  targets = Dense::Zero(k(), component.columns);
+  for (const auto& [row, values] : component.labels) {
+    ++counts[slots[row]];
+    for (int c = 0; c < component.columns; ++c)
+      targets(slots[row], c) += centring.centred(c, values[c]);
+  }
+  targets.array().colwise() /= counts.array();
+}
+
+double Fit::size_of(DenseIn change) const {
+  return output_scales.size() == 0 ? largest_entry(change)
+                                   : largest_entry(output_scales.asDiagonal() * change);
+}
+
+double Fit::relative(double error, DenseIn values) const {
+  const double size = size_of(values);
+  return size == INFINITY || std::isnan(error) ? INFINITY : error / std::max(1.0, size / 1000);
+}
+
+Report deliver(const Attempt& attempt, const Fit& fit, const Centring& centring,
+               const LabelledComponent& component, Runtime& runtime) {
+  runtime.for_each(component.n, [&](Offset i) {
+    double* const out = component.output(Index(i));
+    const double scale = fit.output_scales.size() == 0 ? 1 : fit.output_scales[i];
+    for (int c = 0; c < component.columns; ++c) {
+      out[c] =
+          attempt.values.size() == 0 ? NAN : centring.restored(c, scale * attempt.values(i, c));
+    }
+  });
+  if (fit.log_noise == -INFINITY) {
+    for (const auto& [row, values] : component.labels) {
+      std::copy_n(values, component.columns, component.output(row));
+    }
+  }
+  return attempt.report;
+}
+
+}  // namespace graphreg

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "regularize/centring.hpp"
+#include "spectral/dense.hpp"
+
+namespace graphreg {
+
+// One component's labels, centred, with the repeats of a vertex merged into their mean. The answer
+// f minimises the sum of count (f - target)^2 / noise, plus f'Sf; a noise of 0 interpolates.
+struct Fit {
+  // The noise is k gamma.
+  Fit(const LabelledComponent& component, const Centring& centring, double gamma, bool zero_mean);
+
+  Index k() const { return Index(rows.size()); }
+  // The largest change that `change` makes to the answer.
+  double size_of(DenseIn change) const;
+  // An error in `values`, relative to the labels' range, or to a thousandth of the values' own if
+  // they overshoot that far.
+  double relative(double error, DenseIn values) const;
+
+  std::vector<Index> rows;  // in the order of their first labels
+  Vector counts;
+  Dense targets;
+  double log_noise;
+  bool mean_zero;
+  Vector output_scales;  // if not empty, the answer is f times these
+};
+
+// What one way of solving a Fit came to.
+struct Attempt {
+  // Methods work until their estimate of the error is under tol times the first, and where they
+  // cannot, the second will do.
+  static constexpr double kAim = 10, kAccepted = 100;
+
+  Dense values;
+  Report report{.converged = false, .residual = INFINITY, .error = INFINITY};
+};
+
+// Writes the values in the caller's units; NaN if there are none.
+Report deliver(const Attempt& attempt, const Fit& fit, const Centring& centring,
+               const LabelledComponent& component, Runtime& runtime);
+
+// Returns deliver(solve(fit)), unless all labels agree and so are the answer already.
+template <class Solve>
+Report fill_component(const LabelledComponent& component, double gamma, bool mean_zero,
+                      Runtime& runtime, const Solve& solve) {
+  const Centring centring(component);
+  if (centring.is_constant()) {
+    component.fill_with_first_label(runtime);
+    return {};
+  }
+  component.focus(runtime, 0, 1);
+  Fit fit(component, centring, gamma, mean_zero);
+  const bool is_given = gamma == 0 && fit.k() == component.n;
+  const Attempt attempt = is_given ? Attempt{{}, {}} : solve(fit);
+  return deliver(attempt, fit, centring, component, runtime);
+}
+
+}  // namespace graphreg

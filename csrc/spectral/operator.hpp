@@ -1,0 +1,70 @@
+#pragma once
+
+#include "linalg/solver.hpp"
+#include "spectral/blocks.hpp"
+#include "spectral/series.hpp"
+
+namespace graphreg {
+
+// A connected graph's Laplacian L, or its normalised one D^-1/2 L D^-1/2, divided by a bound on its
+// eigenvalues. This matrix is called A here, and its spectrum lies in [0, 1].
+class Operator {
+ public:
+  Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, Runtime& runtime);
+
+  Index n() const { return graph().n; }
+  const CsrView& graph() const { return laplacian_->graph(); }
+  // The caller's eigenvalues are A's times exp(log_unit).
+  double log_unit() const { return log_unit_; }
+  double mean_eigenvalue() const { return mean_eigenvalue_; }
+  // Of length 1.
+  const Vector& null_vector() const { return null_vector_; }
+
+  // Rough nanoseconds, by which to choose between methods.
+  double product_cost(Offset columns) const;
+  double solve_cost(Offset columns) const { return 70 * product_cost(columns); }
+
+  Dense matrix() const;
+  // A^m x.
+  Dense power(int m, DenseIn x, Runtime& runtime) const;
+  // series(A) x on the complement of `excluded`, which must span the eigenvectors below the
+  // series's interval.
+  Dense apply(const Series& series, DenseIn x, DenseIn excluded, Runtime& runtime) const;
+  // The mean of z' T_j(2 A - 1) z over the columns z of `probes`, for each j < count.
+  Vector moments(DenseIn probes, int count, Runtime& runtime) const;
+
+ private:
+  friend class Inverse;
+
+  // Blocks hold M^-1/2 x, where the mass M is 1 or D. On them, A is a multiple of M^-1 L.
+  void step(Terms terms, const Block& x, const Block& source, Block& out, Runtime& runtime) const;
+
+  std::shared_ptr<const Laplacian> laplacian_;
+  Vector root_masses_, inverse_root_masses_, row_scales_, null_vector_;
+  double log_unit_, mean_eigenvalue_;
+  Index heaviest_row_;
+};
+
+// (A + diag(anchors))^-1, where an infinite anchor holds its row at 0. Without anchors, it is the
+// pseudo-inverse of A.
+class Inverse {
+ public:
+  Inverse(const Operator& a, const Vector& anchors, const SolveOptions& options, Runtime& runtime);
+
+  Dense apply(DenseIn x, Runtime& runtime);
+
+  bool used_cg() const { return system_.method() == Method::kCg; }
+  // Of all the solves so far.
+  bool converged = true;
+  int most_iterations = 0;
+  double residual = 0;
+
+ private:
+  static Buffer<double> in_graph_units(const Operator& a, const Vector& anchors);
+
+  const Operator& a_;
+  bool is_pseudo_;
+  AnchoredSystem system_;
+};
+
+}  // namespace graphreg

@@ -1,0 +1,72 @@
+import pickle
+
+import gallery
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import graphreg as gr
+
+SMOOTHNESS = [gr.Laplacian(), gr.Laplacian(2), gr.Laplacian(8, normalized=True), gr.Heat(10)]
+RNG = np.random.default_rng(0)
+GRAPH = gr.knn_graph(RNG.random((400, 4)))
+VERTICES, VALUES = RNG.choice(400, 14, replace=False), RNG.random((14, 2))
+
+each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
+
+
+def fit(vertices, values, gamma, **options):
+    if gamma == 0:
+        return gr.interpolate(GRAPH, vertices, values, **options).values
+    return gr.tikhonov(GRAPH, vertices, values, gamma, **options).values
+
+
+@each_solver
+def test_one_set_up_serves_all_fits_and_added_labels(solver):
+    form = gr.KernelForm(GRAPH, VERTICES[:10], VALUES[:10], solver=solver)
+    for k in (10, 11, 14):
+        if k > 10:
+            new = slice(10, 11) if k == 11 else slice(11, 14)
+            form.add(VERTICES[new], VALUES[new])
+        for smoothness in SMOOTHNESS:
+            for gamma in (0, 1e-3, 1):
+                expected = fit(VERTICES[:k], VALUES[:k], gamma, smoothness=smoothness)
+                assert_allclose(
+                    form.solve(gamma, smoothness=smoothness).values, expected, atol=1e-5
+                )
+
+
+@each_solver
+@pytest.mark.parametrize("mean_zero", [True, False])
+@pytest.mark.parametrize("gamma", [0, 1e-2])
+@pytest.mark.parametrize("smoothness", SMOOTHNESS, ids=repr)
+def test_leave_one_out_equals_refitting(smoothness, gamma, mean_zero, solver):
+    options = {"smoothness": smoothness, "mean_zero": mean_zero}
+    residuals = gr.KernelForm(GRAPH, VERTICES, VALUES, solver=solver).leave_one_out(
+        gamma, **options
+    )
+    for i in (0, 7, 13):
+        others = np.delete(VERTICES, i), np.delete(VALUES, i, axis=0)
+        predicted = fit(*others, gamma * 14 / 13, **options)[VERTICES[i]]
+        assert_allclose(residuals[i], VALUES[i] - predicted, atol=1e-5)
+
+
+def test_leave_one_out_by_component():
+    graph = gallery.beside(*[gallery.path(3)] * 3)
+    form = gr.KernelForm(graph, [6, 0, 3, 2, 8], [5, 1, 9, 4, 5])
+    assert_allclose(form.leave_one_out(0), [0, -3, np.nan, 3, 0], atol=1e-9)
+
+
+def test_a_bad_update_changes_nothing_and_pickles_are_whole():
+    form = gr.KernelForm(GRAPH, VERTICES, VALUES)
+    before = form.solve(0.1).values
+    with pytest.raises(ValueError, match="labelled twice"):
+        form.add(VERTICES[:1], VALUES[:1])
+    with pytest.raises(ValueError, match="columns"):
+        form.add([0], [1.0])
+    assert_allclose(pickle.loads(pickle.dumps(form)).solve(0.1).values, before)
+
+
+def test_too_many_labels_are_refused():
+    with pytest.raises(ValueError, match="8192"):
+        gr.KernelForm(gallery.path(9000), range(9000), np.ones(9000))

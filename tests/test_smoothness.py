@@ -1,0 +1,207 @@
+"""Every S, in both algorithms. solver="cg" takes the way that large graphs do."""
+
+import functools
+
+import gallery
+import numpy as np
+import oracles
+import precise
+import pytest
+import scipy.fft
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+
+import graphreg as gr
+
+pytestmark = pytest.mark.filterwarnings("ignore::graphreg.UnreachedWarning")
+
+SMOOTHNESS = [
+    *(gr.Laplacian(power) for power in (2, 3, 8, 32)),
+    *(gr.Laplacian(power, normalized=True) for power in (1, 2, 4, 16, 64)),
+    *(gr.Heat(0.5), gr.Heat(20), gr.Heat(8, normalized=True)),
+]
+
+
+def regularize(graph, vertices, values, gamma, smoothness, mean_zero=True, **options):
+    options |= {"smoothness": smoothness, "mean_zero": mean_zero}
+    if gamma == 0:
+        return gr.interpolate(graph, vertices, values, **options)
+    return gr.tikhonov(graph, vertices, values, gamma, **options)
+
+
+@functools.cache
+def cloud(n, seed=0):
+    points = np.random.default_rng(seed).random((n, 5))
+    return gr.knn_graph(points, 8, kernel="gaussian", bandwidth=0.5).adjacency / 4
+
+
+@pytest.mark.parametrize(("gamma", "mean_zero"), [(0, True), (0, False), (1e-3, True), (2, False)])
+@pytest.mark.parametrize("smoothness", SMOOTHNESS, ids=repr)
+def test_agrees_with_extended_precision(smoothness, gamma, mean_zero):
+    rng = np.random.default_rng(0)
+    pieces = gallery.beside(cloud(50), cloud(12), sp.csr_array((1, 1)), gallery.path(3))
+    vertices = np.array([*range(5), 50, 51, 62] + [0, 0, 50] * (gamma > 0))
+    problem = pieces, vertices, rng.random((len(vertices), 3)), gamma, smoothness, mean_zero
+    expected = precise.regularize(*problem)
+    for solver in ("auto", "cg", "cholesky"):
+        assert_allclose(regularize(*problem, solver=solver).values, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("gamma", [0, 1e-2])
+@pytest.mark.parametrize("labels", [45, 60])
+@pytest.mark.parametrize("smoothness", [*SMOOTHNESS[:3], *SMOOTHNESS[4:7], gr.Heat(1)], ids=repr)
+def test_most_vertices_labelled(smoothness, labels, gamma):
+    rng = np.random.default_rng(1)
+    vertices = rng.choice(60, labels, replace=gamma > 0)
+    problem = cloud(60), vertices, rng.random((labels, 20)), gamma, smoothness
+    expected = precise.regularize(*problem, True)
+    for solver in ("auto", "cg"):
+        assert_allclose(regularize(*problem, solver=solver).values, expected, atol=1e-5)
+
+
+def on_a_lattice(shape, vertices, values, gamma, smoothness):
+    """The kernel form, from a lattice's cosine eigenvectors in long double."""
+    waves = [
+        4 * np.sin(np.arange(side) * np.arccos(np.longdouble(0)) / side) ** 2 for side in shape
+    ]
+    eigenvalues = functools.reduce(np.add.outer, waves).ravel()[1:]
+    if isinstance(smoothness, gr.Heat):
+        kernel = np.exp(-smoothness.t * eigenvalues)
+    else:
+        kernel = eigenvalues**-smoothness.power
+    kernel = np.concatenate([[0], kernel]).reshape(shape)
+    columns = []
+    for vertex in vertices:
+        unit = (np.arange(kernel.size) == vertex).astype(np.longdouble).reshape(shape)
+        columns.append(scipy.fft.idctn(kernel * scipy.fft.dctn(unit)).ravel())
+    columns = np.transpose(columns)
+    system = columns[vertices] + len(vertices) * gamma * np.eye(len(vertices))
+    weights = np.zeros(len(vertices), np.longdouble)
+    for _ in range(8):
+        left = values - values.mean() - system @ weights
+        weights += np.linalg.solve(system.astype(float), left.astype(float))
+    return (values.mean() + columns @ weights).astype(float)
+
+
+@pytest.mark.parametrize(
+    ("shape", "labels", "smoothness"),
+    [
+        *(((110, 90), 20, gr.Laplacian(power)) for power in (2, 3, 5)),
+        *(((23, 21, 19), 20, gr.Laplacian(power)) for power in (2, 6, 10)),
+        ((110, 90), 600, gr.Laplacian(2)),
+        ((110, 90), 20, gr.Heat(300)),
+        ((23, 21, 19), 20, gr.Heat(5)),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("gamma", [0, 1e-3])
+def test_graphs_too_large_for_dense_methods(shape, labels, smoothness, gamma):
+    rng = np.random.default_rng(2)
+    graph = functools.reduce(gallery.product, map(gallery.path, reversed(shape)))
+    vertices, values = rng.choice(graph.shape[0], labels, replace=False), rng.random(labels)
+    result = regularize(graph, vertices, values, gamma, smoothness)
+    assert result.report.solver == "cg"
+    expected = on_a_lattice(shape, vertices, values, gamma, smoothness)
+    assert_allclose(result.values, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("power", [2, 4, 16])
+def test_ten_thousand_labels(power):
+    rng = np.random.default_rng(3)
+    graph, gamma = gallery.grid(120, 110) / 4, 1e-2
+    vertices, values = rng.choice(13_200, 10_000, replace=False), rng.random(10_000)
+    s = (
+        gr.Laplacian(power).matrix(graph)
+        if power < 16
+        else sp.linalg.matrix_power(sp.csgraph.laplacian(graph), power)
+    )
+    f = regularize(graph, vertices, values, gamma, gr.Laplacian(power), False).values
+    gradient = 10_000 * gamma * (s @ (f - values.mean()))
+    gradient[vertices] += f[vertices] - values
+    assert np.abs(gradient).max() < 1e-5
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+@pytest.mark.parametrize("solver", ["auto", "cg"])
+def test_units_do_not_matter_at_any_power(unit, solver):
+    problem = np.arange(6), np.arange(6.0), 0, gr.Laplacian(32)
+    expected = regularize(cloud(300), *problem).values
+    assert_allclose(
+        regularize(cloud(300) * unit, *problem, solver=solver).values, expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("solver", ["auto", "cg"])
+def test_what_float64_cannot_do_is_an_error(solver):
+    with pytest.raises(gr.ConvergenceError, match="ill-conditioned"):
+        regularize(
+            gallery.path(300), range(30), np.arange(30) % 2, 0, gr.Laplacian(32), solver=solver
+        )
+
+
+@pytest.mark.parametrize("solver", ["auto", "cg", "cholesky"])
+@pytest.mark.parametrize(("gamma", "mean_zero"), [(0, True), (0, False), (0.1, True), (0.1, False)])
+def test_an_own_matrix(gamma, mean_zero, solver):
+    rng = np.random.default_rng(4)
+    graph = gallery.shuffled(gallery.beside(cloud(40), cloud(15)), rng)
+    problem = graph, np.arange(12), rng.random((12, 2)), gamma
+    expected = precise.regularize(*problem, gr.Laplacian(2), mean_zero)
+    matrix = oracles.laplacian(graph) @ oracles.laplacian(graph)
+    for given in (matrix, sp.coo_matrix(matrix)):
+        assert_allclose(
+            regularize(*problem, given, mean_zero, solver=solver).values, expected, atol=1e-6
+        )
+
+
+def test_an_own_matrix_need_not_be_like_a_laplacian():
+    result = gr.tikhonov(gallery.path(4), [0, 3], [-1, 1], 0.5, smoothness=sp.eye_array(4))
+    assert_allclose(result.values, [-0.5, 0, 0, 0.5], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "text"),
+    [
+        (np.eye(3), "shape"),
+        (np.triu(np.ones((5, 5))), "symmetric"),
+        (-np.eye(5), "semidefinite"),
+        (np.eye(5) * np.nan, r"smoothness\[0, 0\] is nan"),
+        (np.zeros((5, 5)), "singular"),
+        (np.ones((5, 5)) + np.eye(5), "two components"),
+        (gallery.beside(np.eye(4) * 1.9 - 0.9, np.eye(1)), "semidefinite"),
+    ],
+)
+def test_a_bad_matrix(matrix, text):
+    graph = gallery.beside(gallery.path(4), sp.csr_array((1, 1)))
+    with pytest.raises(ValueError, match=text):
+        gr.tikhonov(graph, [0, 3], [0, 1], 1, smoothness=matrix)
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+@pytest.mark.parametrize("power", [1, 2, 5])
+def test_assembled_powers(power, normalized):
+    rng = np.random.default_rng(5)
+    graph = gallery.beside(gallery.irregular(120, rng), sp.csr_array((1, 1)), gallery.path(30))
+    graph = gallery.shuffled(graph, rng)
+    dense = sp.csgraph.laplacian(graph.toarray(), normed=normalized)
+    matrix = gr.Laplacian(power, normalized).matrix(graph)
+    assert isinstance(matrix, sp.csr_array)
+    assert matrix.has_canonical_format
+    assert_allclose(matrix.toarray(), np.linalg.matrix_power(dense, power), rtol=1e-9, atol=1e-12)
+
+
+def test_a_fill_in_that_cannot_fit_is_refused():
+    with pytest.raises(MemoryError, match="entries"):
+        gr.Laplacian(8).matrix(gallery.star(1_000_000))
+
+
+@pytest.mark.parametrize(
+    ("make", "argument", "error"),
+    [
+        *((gr.Laplacian, power, ValueError) for power in (0, -1, 65)),
+        (gr.Laplacian, 1.5, TypeError),
+        *((gr.Heat, time, ValueError) for time in (0, -1, np.inf)),
+    ],
+)
+def test_bad_parameters(make, argument, error):
+    with pytest.raises(error, match="must be"):
+        make(argument)
