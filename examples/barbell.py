@@ -1,7 +1,8 @@
 """Bridle and Zhu's barbell: two Gaussian clouds in 3-D, joined by a bar, with one label in each.
 
-As the points grow in number, the harmonic solution (p = 2) turns into two spikes on a plateau. With
-p = 1.4, below d / (d - 1), the drop next to the labels vanishes and the drop along the bar stays.
+As the points grow in number, the harmonic solution (p = 2) turns into two spikes on a plateau. For
+p below d / (d - 1) = 1.5 the drop next to the labels vanishes, and the drop across the bar does not.
+The limit is approached slowly at p = 1.4, and plainly at p = 1.2.
 """
 
 import matplotlib.pyplot as plt
@@ -10,7 +11,7 @@ import numpy as np
 import graphreg as gr
 
 CENTRE, BAR_END, BAR_RADIUS = 4.0, 2.0, 0.8
-EXPONENTS = [2, 1.4]
+EXPONENTS = [2, 1.4, 1.2]
 SIZES = [1_000, 4_000, 16_000, 64_000, 256_000]
 DRAWN_SIZE = 64_000
 
@@ -35,7 +36,8 @@ def drops(points, adjacency, voltages):
 
 figure, axes = plt.subplots(2, 2, figsize=(11, 6.5), layout="constrained")
 measured = []
-print("      n   next to the labels      across the bar\n" + " " * 7 + "     p = 2   p = 1.4" * 2)
+print(f"{'':7}{'drop next to the labels':>30}{'drop across the bar':>30}")
+print(f"{'n':>7}" + "".join(f"{f'p = {p}':>10}" for p in EXPONENTS) * 2)
 for n in SIZES:
     points = barbell(n, np.random.default_rng(0))
     graph = gr.knn_graph(points, 10, kernel="binary", symmetrize="max", connect=True)
@@ -45,7 +47,7 @@ for n in SIZES:
     if n == DRAWN_SIZE:
         # The labels' surroundings are drawn last, or the clouds would hide them.
         order = np.argsort(-np.abs(points[:, 2]))
-        for panel, p, solution in zip(axes[0], EXPONENTS, solutions, strict=True):
+        for panel, p, solution in zip(axes[0], EXPONENTS, solutions, strict=False):
             colours = {"c": solution.values[order], "cmap": "coolwarm", "vmin": 0, "vmax": 1}
             dots = panel.scatter(*points[order, :2].T, s=2, **colours)
             panel.scatter([-CENTRE, CENTRE], [0, 0], s=120, facecolors="none", edgecolors="black")

@@ -83,7 +83,11 @@ double Newton::step(const Law& law, Voltages& x, Effort& effort) {
   const double negligible = std::max(kNegligible * change, law.linear_drop);
   search_line(x, longest, negligible);
   std::swap(x, trial_);
-  if (m > 1) relax(network_, law, negligible, lopsided_, x, runtime_);
+  if (m < 1) return change;
+  for (const auto& [row, value] : relax(network_, law, negligible, lopsided_, x, runtime_)) {
+    if (!lines_.is_faint(row)) change = std::max(change, std::abs(value - x[row]) / m);
+    x[row] = value;
+  }
   return change;
 }
 

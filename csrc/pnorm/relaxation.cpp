@@ -13,7 +13,7 @@ double balancing_shift(const Law& law, const Piece& row) {
   double shift = 0, low = 0, high = 0;
   for (int round = 0; round < kMaxRounds; ++round) {
     const Balance flow = kernels().balance(law, row.run, shift, row.scratch);
-    if (!is_lopsided(2 * (flow.in - flow.out), flow.in + flow.out)) break;
+    if (!is_lopsided(2 * (flow.in - flow.out), flow.in + flow.out)) return shift;
     if (round == 0) {
       const auto [least, most] = std::minmax_element(row.run.drops, row.run.drops + row.run.count);
       low = -*most, high = -*least;
@@ -31,20 +31,22 @@ double balancing_shift(const Law& law, const Piece& row) {
     if (!(shift >= low && shift <= high)) shift = (low + high) / 2;
     if (high - low < law.linear_drop) break;
   }
-  return shift;
+  // Stopping short of the balance always lowers the energy; going past it may not.
+  return low > 0 ? low : high < 0 ? high : 0;
 }
 
 }  // namespace
 
 bool is_lopsided(double net, double total) { return std::abs(net) > 0.5 * total; }
 
-void relax(const Network& network, const Law& law, double negligible, Buffer<bool>& marked,
-           Voltages& x, Runtime& runtime) {
+std::vector<Move> relax(const Network& network, const Law& law, double negligible,
+                        Buffer<bool>& marked, const Voltages& x, Runtime& runtime) {
   // Each part works on a copy, in which the other parts' rows stay where they were.
   const Offset parts = std::min<Offset>(runtime.threads(), 1 + network.entries() / 50'000);
   const Offset grain = (network.n + parts - 1) / parts;
-  std::vector<std::vector<std::pair<Index, double>>> moved(parts);
+  std::vector<std::vector<Move>> moved(parts);
   runtime.for_ranges(network.n, grain, [&](Offset begin, Offset end, int thread) {
+    if (std::count(&marked[begin], &marked[end], true) == 0) return;
     Voltages own(network.n);
     std::copy(x.begin(), x.end(), own.begin());
     for (int sweep = 0; sweep < kSweeps; ++sweep) {
@@ -53,7 +55,7 @@ void relax(const Network& network, const Law& law, double negligible, Buffer<boo
         const double shift =
             balancing_shift(law, network.gather(own, {i, i + 1}, Network::Edges::kAll, thread));
         if (shift == 0) continue;
-        moved[begin / grain].emplace_back(i, own[i] += shift);
+        moved[begin / grain].push_back({i, own[i] += shift});
         if (moved[begin / grain].size() % 256 == 0) runtime.poll();
         if (std::abs(shift) <= negligible) continue;
         for (Offset e = network.offsets[i]; e < network.offsets[i + 1]; ++e) {
@@ -63,9 +65,9 @@ void relax(const Network& network, const Law& law, double negligible, Buffer<boo
       }
     }
   });
-  for (const auto& part : moved) {
-    for (const auto& [row, value] : part) x[row] = value;
-  }
+  std::vector<Move> moves;
+  for (const auto& part : moved) moves.insert(moves.end(), part.begin(), part.end());
+  return moves;
 }
 
 }  // namespace graphreg::pnorm
