@@ -1,4 +1,6 @@
-"""p-voltages from a SciPy matrix, cold and at the default tolerance, with 100 labels of 0 or 1."""
+"""p-voltages from a SciPy matrix, cold, with 100 labels of 0 or 1. Peers get their set-up free."""
+
+from functools import partial
 
 import numpy as np
 import pnorm_peers
@@ -59,20 +61,21 @@ def race(data_folder):
 
 @pytest.mark.parametrize(("rival", "target"), [("l-bfgs-b", 60), ("newton", 5)])
 def test_graphreg(race, rival, target, measure):
+    """At the peers' accuracy. `test_cost` has the time at the default tolerance."""
     problem, _, answer = race
     solution = measure(
         f"p-voltages/mnist/{rival}",
         "graphreg",
-        lambda: gr.p_voltages(*problem, 1.4),
+        lambda: gr.p_voltages(*problem, 1.4, tol=pnorm_peers.ACCURACY),
         rounds=5,
         target=target,
     )
-    assert np.abs(solution.values - answer).max() <= 1e-6
+    assert np.abs(solution.values - answer).max() <= pnorm_peers.ACCURACY
 
 
 def test_peer_lbfgs(race, measure, benchmark):
     _, objective, answer = race
-    run = lambda: pnorm_peers.lbfgs(objective, answer, LONGEST_SECONDS)  # noqa: E731
+    run = partial(pnorm_peers.lbfgs, objective, answer, LONGEST_SECONDS)
     if not measure("p-voltages/mnist/l-bfgs-b", "scipy", run):
         benchmark.extra_info["stopped"] = True
 
@@ -80,6 +83,6 @@ def test_peer_lbfgs(race, measure, benchmark):
 @pytest.mark.parametrize("linear_solver", pnorm_peers.LINEAR_SOLVERS)
 def test_peer_newton(race, linear_solver, measure, benchmark):
     _, objective, answer = race
-    run = lambda: pnorm_peers.newton(objective, answer, LONGEST_SECONDS / 5, linear_solver)  # noqa: E731
+    run = partial(pnorm_peers.newton, objective, answer, LONGEST_SECONDS / 5, linear_solver)
     if not measure("p-voltages/mnist/newton", f"numpy+{linear_solver}", run):
         benchmark.extra_info["stopped"] = True

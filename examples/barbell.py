@@ -10,7 +10,7 @@ import numpy as np
 
 import graphreg as gr
 
-CENTRE, BAR_END, BAR_RADIUS = 4.0, 2.0, 0.8
+CENTRE, CLOUD_RADIUS, BAR_END, BAR_RADIUS = 4.0, 2.5, 2.0, 0.8
 EXPONENTS = [2, 1.4, 1.2]
 SIZES = [1_000, 4_000, 16_000, 64_000, 256_000]
 DRAWN_SIZE = 64_000
@@ -18,11 +18,13 @@ DRAWN_SIZE = 64_000
 
 def barbell(n, rng):
     """Point 0 is the centre of the left cloud, and point 1 that of the right."""
-    on_bar = n // 4
-    clouds = rng.normal(size=(n - on_bar, 3))
+    on_bar = n // 10
+    # Uncut, the clouds' tails would meet as n grows, and carry current past the bar.
+    clouds = rng.normal(size=(2 * n, 3))
+    clouds = clouds[np.linalg.norm(clouds, axis=1) < CLOUD_RADIUS][: n - on_bar]
     clouds[:2] = 0
     clouds[:, 0] += np.resize([-CENTRE, CENTRE], len(clouds))
-    along = rng.uniform(1 - CENTRE, CENTRE - 1, on_bar)
+    along = rng.uniform(-BAR_END, BAR_END, on_bar)
     across = BAR_RADIUS * np.sqrt(rng.random(on_bar)) * np.exp(2j * np.pi * rng.random(on_bar))
     return np.vstack([clouds, np.column_stack([along, across.real, across.imag])])
 
@@ -45,7 +47,7 @@ for n in SIZES:
     measured.append(np.transpose([drops(points, graph.adjacency, s.values) for s in solutions]))
     print(f"{n:7}" + "".join(f"{drop:10.3f}" for drop in measured[-1].flat))
     if n == DRAWN_SIZE:
-        # The labels' surroundings are drawn last, or the clouds would hide them.
+        # The middle slice is drawn last, or the clouds would hide the labels' surroundings.
         order = np.argsort(-np.abs(points[:, 2]))
         for panel, p, solution in zip(axes[0], EXPONENTS, solutions, strict=False):
             colours = {"c": solution.values[order], "cmap": "coolwarm", "vmin": 0, "vmax": 1}
