@@ -5,13 +5,18 @@ SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find csrc src -type f -not -name '*.pyc' -not -name '*.so')
 CXX_SOURCES := $(filter csrc/%,$(SOURCES))
 
-.PHONY: demo test lint format
+.PHONY: demo test tables lint format
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/digits.py
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest
+
+# DATA=FOLDER reads Ionosphere and MNIST from there, in place of OpenML.
+tables: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --group tables
+	PYTHONPATH=benchmarks:tests $(BIN)/python -m tables $(if $(DATA),--data $(DATA))
 
 lint: $(VENV)/installed $(VENV)/linters
 	$(BIN)/ruff check .

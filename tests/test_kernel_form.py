@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import gallery
 import numpy as np
@@ -70,3 +71,9 @@ def test_a_bad_update_changes_nothing_and_pickles_are_whole():
 def test_too_many_labels_are_refused():
     with pytest.raises(ValueError, match="8192"):
         gr.KernelForm(gallery.path(9000), range(9000), np.ones(9000))
+
+
+def test_a_stored_pickle_opens():
+    stored = Path(__file__).parent / "stored" / "kernel-form-format-1.pickle"
+    form = pickle.loads(stored.read_bytes())
+    assert_allclose(form.solve(0, mean_zero=False).values, [0, 1, 2, 5, 8])
