@@ -50,6 +50,10 @@ struct Lanes {
   Lanes max(const Lanes& other) const {
     return {head > other.head ? head : other.head, tail.max(other.tail)};
   }
+  // Zero in the lanes where `mask` is.
+  Lanes where_nonzero(const Lanes& mask) const {
+    return {mask.head != 0 ? head : Head{}, tail.where_nonzero(mask.tail)};
+  }
   Lanes abs() const { return max(all(0) - *this); }
 };
 
@@ -63,6 +67,7 @@ struct Lanes<T, 0> {
   Lanes operator*(Lanes) const { return {}; }
   Lanes operator*(T) const { return {}; }
   Lanes max(Lanes) const { return {}; }
+  Lanes where_nonzero(Lanes) const { return {}; }
 };
 
 // While one lives, this thread treats subnormal numbers as zero. Values that decay with the

@@ -44,6 +44,18 @@ Graph from_rows(Index n, const Array<Offset>& indptr, const Array<Index>& indice
       execution, [&](Runtime& runtime) { return Graph::from_rows(rows, stored, rules, runtime); });
 }
 
+template <class T>
+Graph from_dense(const Array<T>& matrix, const MatrixRules& rules, const Execution& execution) {
+  if (matrix.ndim() != 2 || matrix.shape(0) != matrix.shape(1)) {
+    throw std::invalid_argument("the matrix must be square");
+  }
+  const Index n = Index(matrix.shape(0));
+  return run_released(execution, [&](Runtime& runtime) {
+    const Csr csr = compress(n, matrix.data(), runtime);
+    return Graph::from_rows(csr.view(), csr.columns.size(), rules, runtime);
+  });
+}
+
 Graph from_entries(Index n, const Array<Index>& rows, const Array<Index>& columns,
                    const Weights& data, const MatrixRules& rules, const Execution& execution) {
   const Entries entries = entries_of(n, rows, columns, data);
@@ -80,6 +92,10 @@ void bind_graph(py::module_& module) {
 
   py::class_<Graph, py::smart_holder>(module, "Graph")
       .def_static("from_rows", &from_rows)
+      // Any other type is converted to the first of these.
+      .def_static("from_dense", &from_dense<double>)
+      .def_static("from_dense", &from_dense<float>)
+      .def_static("from_dense", &from_dense<std::uint8_t>)
       .def_static("from_entries", &from_entries)
       .def_static("from_edges", &from_edges)
       .def_property_readonly("n_vertices", &Graph::n_vertices)

@@ -51,4 +51,26 @@ void for_rows(const CsrView& rows, Runtime& runtime, const Body& body) {
   });
 }
 
+// The entries of a row-major n x n matrix that are not zero.
+template <class T>
+Csr compress(Index n, const T* matrix, Runtime& runtime) {
+  const auto for_dense_rows = [&](const auto& body) {
+    runtime.for_ranges(n, 1 + (1 << 16) / (Offset(n) + 1), [&](Offset begin, Offset end, int) {
+      for (Offset i = begin; i < end; ++i) body(i, matrix + i * n);
+    });
+  };
+  Buffer<Index> lengths(n);
+  for_dense_rows(
+      [&](Offset i, const T* row) { lengths[i] = n - Index(std::count(row, row + n, 0)); });
+  Csr csr = Csr::with_row_lengths(n, [&](Index i) { return lengths[i]; }, runtime);
+  for_dense_rows([&](Offset i, const T* row) {
+    for (Offset j = 0, e = csr.offsets[i], end = csr.offsets[i + 1]; j < n && e < end; ++j) {
+      csr.columns[e] = Index(j);
+      csr.weights[e] = double(row[j]);
+      e += row[j] != 0;
+    }
+  });
+  return csr;
+}
+
 }  // namespace graphreg

@@ -4,22 +4,18 @@
 #include <bit>
 #include <vector>
 
+#include "base/random.hpp"
 #include "graph/invalid_edge.hpp"
 
 namespace graphreg {
 namespace {
-
-std::uint64_t scramble(std::uint64_t bits) {
-  const auto product = __uint128_t(bits ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
-  return std::uint64_t(product) ^ std::uint64_t(product >> 64);
-}
 
 // The entries (i, j) and (j, i) of equal weight have opposite fingerprints, so those of a symmetric
 // matrix sum to zero. That spares a transpose; any other matrix does so with a chance of 2^-64.
 std::uint64_t fingerprint(Index i, Index j, double weight) {
   const std::uint64_t pair = std::uint64_t(std::min(i, j)) << 32 | std::uint32_t(std::max(i, j));
   const std::uint64_t hash =
-      scramble(scramble(scramble(pair) + std::bit_cast<std::uint64_t>(weight)));
+      mix_bits(mix_bits(mix_bits(pair) + std::bit_cast<std::uint64_t>(weight)));
   return hash * std::uint64_t((i < j) - (j < i));
 }
 

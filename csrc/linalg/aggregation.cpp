@@ -1,82 +1,100 @@
 #include "linalg/aggregation.hpp"
 
+#include <tuple>
+
 namespace graphreg {
 namespace {
 
 constexpr Index kFree = -1;
 
 // A row follows an edge that has this share of its heaviest, to a root not this many times lighter.
-constexpr float kStrong = 0.5f, kHeavier = 4;
+constexpr float kStrong = 0.6f, kHeavier = 4;
 
-// In each part, a free row that can take free neighbours becomes their root.
-void form_stars(const Level& level, const bool* may_join, Index* roots, Runtime& runtime) {
-  level.for_parts(runtime, [&](Range part, Offset) {
+// A root takes at least this many rows, or else all that would follow it if they were free.
+constexpr Index kLeastTaken = 3;
+
+// In each part, a free row that can take enough free neighbours becomes their root.
+void form_stars(const LevelGraph& graph, const bool* may_join, Index* roots, Runtime& runtime) {
+  graph.parts.run(runtime, [&](Range part, Offset) {
     std::fill(roots + part.begin, roots + part.end, kFree);
     std::vector<Index> taken;
     for (Index i = part.begin; i < part.end; ++i) {
       if (roots[i] != kFree) continue;
-      const auto row = level.row(i);
-      if (taken.size() < row.size()) taken.resize(row.size());
-      Index count = 0;
-      for (const auto [j, weight] : row.first(level.runs[i].inside)) {
+      if (Index(taken.size()) < graph.length(i)) taken.resize(graph.length(i));
+      const float heaviest_follower = kHeavier * graph.rows[i].degree;
+      Index willing = 0, count = 0;
+      for (Offset e = graph.begins[i], end = graph.ends[i]; e < end; ++e) {
+        const Index j = graph.columns[e];
+        const bool inside = unsigned(j - part.begin) < unsigned(part.end - part.begin);
+        const auto [degree, heaviest] = graph.rows[j];
+        const bool follows = inside & (graph.single(graph.weights[e]) >= kStrong * heaviest) &
+                             (degree <= heaviest_follower) & (!may_join || may_join[j]);
         taken[count] = j;
-        count += (roots[j] == kFree) & (weight >= kStrong * level.heaviest[j]) &
-                 (level.degrees[j] <= kHeavier * level.degrees[i]) & (!may_join || may_join[j]);
+        willing += follows;
+        count += follows & (roots[i + ((j - i) & -Index(inside))] == kFree);
       }
-      if (count == 0) continue;
+      if (count == 0 || count < std::min(willing, kLeastTaken)) continue;
       roots[i] = i;
       for (Index k = 0; k < count; ++k) roots[taken[k]] = i;
     }
   });
 }
 
-// The far end of the heaviest edge. Ties go to the larger degree, and then to the earlier row.
-Index leader_of(const Level& level, Index i) {
+// The far end of the heaviest edge. Ties go to a row in a star, and then to the larger degree.
+Index leader_of(const LevelGraph& graph, const Index* roots, Index i) {
   Index leader = i;
-  float degree = -1;
-  for (const auto [j, weight] : level.row(i)) {
-    if (weight < level.heaviest[i]) continue;
-    if (level.degrees[j] > degree || (level.degrees[j] == degree && j < leader)) {
-      leader = j;
-      degree = level.degrees[j];
-    }
+  std::tuple best(false, -1.0f, 0);
+  for (Offset e = graph.begins[i], end = graph.ends[i]; e < end; ++e) {
+    if (graph.single(graph.weights[e]) < graph.rows[i].heaviest) continue;
+    const Index j = graph.columns[e];
+    const std::tuple merit(roots[j] != kFree, graph.rows[j].degree, -j);
+    if (merit > best) best = merit, leader = j;
   }
   return leader;
 }
 
 }  // namespace
 
-Aggregates aggregate(const Level& level, const bool* may_join, Runtime& runtime) {
-  Buffer<Index> roots(level.n);
-  form_stars(level, may_join, roots.data(), runtime);
+Aggregates aggregate(const LevelGraph& graph, const bool* may_join, Runtime& runtime) {
+  Buffer<Index> roots(graph.n);
+  form_stars(graph, may_join, roots.data(), runtime);
 
   // The rest follow their heaviest edges. Between two free rows an edge is followed only towards
   // the one that ranks higher, which rules out cycles.
-  const auto rank = [&](Index i) { return std::tuple(level.heaviest[i], level.degrees[i], -i); };
-  Buffer<Index> links(level.n);
-  level.for_parts(runtime, [&](Range part, Offset) {
+  const auto rank = [&](Index i) {
+    return std::tuple(graph.rows[i].heaviest, graph.rows[i].degree, -i);
+  };
+  const auto is_kept = [&](Index i) { return may_join || graph.length(i) > 0; };
+  Buffer<Index> links(graph.n);
+  std::vector<Index> counts(graph.parts.size() + 1);
+  graph.parts.run(runtime, [&](Range part, Offset part_index) {
+    Index count = 0;
     for (Index i = part.begin; i < part.end; ++i) {
       links[i] = roots[i];
-      if (roots[i] != kFree) continue;
-      const Index leader = !may_join || may_join[i] ? leader_of(level, i) : i;
-      links[i] = roots[leader] != kFree || rank(leader) > rank(i) ? leader : i;
+      if (roots[i] == kFree) {
+        const Index leader = !may_join || may_join[i] ? leader_of(graph, roots.data(), i) : i;
+        links[i] = roots[leader] != kFree || rank(leader) > rank(i) ? leader : i;
+      }
+      count += (links[i] == i) & is_kept(i);
     }
+    counts[part_index + 1] = count;
   });
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
 
   Buffer<Index>& numbers = roots;
-  Index count = 0;
-  for (Index i = 0; i < level.n; ++i) {
-    const bool kept = level.runs[i].all > 0 || may_join;
-    numbers[i] = kept ? count : Aggregates::kNone;
-    count += kept & (links[i] == i);
-  }
-  Buffer<Index> parents(level.n);
-  runtime.for_each(level.n, [&](Offset i) {
-    Index root = links[i];
+  graph.parts.run(runtime, [&](Range part, Offset part_index) {
+    for (Index i = part.begin, next = counts[part_index]; i < part.end; ++i) {
+      numbers[i] = is_kept(i) ? next : Aggregates::kNone;
+      next += (links[i] == i) & is_kept(i);
+    }
+  });
+  Buffer<Index> parents(graph.n);
+  runtime.for_each(graph.n, [&](Offset i) {
+    Index root = links[links[i]];
     while (links[root] != root) root = links[root];
     parents[i] = numbers[root];
   });
-  return Aggregates(std::move(parents), count);
+  return Aggregates(std::move(parents), counts.back());
 }
 
 }  // namespace graphreg

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linalg/level.hpp"
+#include "linalg/level_graph.hpp"
 
 namespace graphreg {
 
@@ -10,6 +10,6 @@ namespace graphreg {
 //
 // `may_join` is for merging a level further before it is used: a row that may not join can only be
 // a root, and rows without edges are kept.
-Aggregates aggregate(const Level& level, const bool* may_join, Runtime& runtime);
+Aggregates aggregate(const LevelGraph& graph, const bool* may_join, Runtime& runtime);
 
 }  // namespace graphreg

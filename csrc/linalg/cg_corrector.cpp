@@ -24,7 +24,7 @@ Correction CgCorrector::correct(Residual& residual, const Goal& goal, int max_it
   for (int c = 0; c < width; ++c) x_unit[c] = residual.unit[c] / cg_.unit();
 
   Correction correction;
-  cg_.start(residual.normalized.data(), width);
+  cg_.start(residual.values.data(), residual.unit, width, runtime);
   for (bool busy = true; busy && correction.iterations < max_iterations;) {
     const MultilevelCg::Step step = cg_.step(runtime);
     if (++correction.iterations == 1) first_gain = step.energy_gained;
@@ -49,9 +49,7 @@ Correction CgCorrector::correct(Residual& residual, const Goal& goal, int max_it
     busy &= !exhausted;
     runtime.report("solving", std::max(fraction_done, 0.0));
   }
-  runtime.for_ranges(x.rows(), 1 << 14, [&](Offset begin, Offset end, int) {
-    kernels_for(width).widen_add({Index(begin), Index(end)}, cg_.solution(), x_unit.data(), x[0]);
-  });
+  cg_.add_solution(x_unit, x, runtime);
   return correction;
 }
 

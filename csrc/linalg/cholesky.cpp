@@ -67,9 +67,28 @@ double count_fill(const Matrix& upper, Runtime& runtime) {
   return double(entries);
 }
 
+// Whether a few rows show that neither of FillBound's figures can be of use, as on most graphs.
+bool is_far_too_wide(const CsrView& graph) {
+  const double useless = 600.0 * double(graph.entries() + graph.n) + 1e5;
+  if (std::pow(double(graph.entries()) - 2.0 * graph.n, 3) / 3 < useless) return false;
+  double envelope = 0;
+  for (Index i = graph.n - 1; i >= 0 && envelope < useless; i -= 7) {
+    Index low = i;
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      low = std::min(low, graph.columns[e]);
+    }
+    envelope += double(i - low) * (i - low);
+  }
+  return envelope >= useless;
+}
+
 }  // namespace
 
 FillBound::FillBound(const CsrView& graph, Runtime& runtime) {
+  if (is_far_too_wide(graph)) {
+    in_reverse_order = with_best_order = std::numeric_limits<double>::infinity();
+    return;
+  }
   Buffer<Index> lowest(graph.n), surplus(graph.n);
   for_rows(graph, runtime, [&](Index i, int) {
     Index low = i, earlier = 0;

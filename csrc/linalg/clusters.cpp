@@ -32,16 +32,23 @@ Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold
     while (links[k] != k) k = links[k] = links[links[k]];
     return k;
   };
+  Index floating = graph.n;
   const auto join = [&](Index a, Index b) {
     a = find(a), b = find(b);
+    floating -= a != b;
     links[std::max(a, b)] = std::min(a, b);
   };
-  for (Index i = 0; i < graph.n; ++i) {
-    if (anchors[i] > threshold) join(0, i + 1);
-    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
-      if (graph.columns[e] < i && graph.weights[e] > threshold) join(graph.columns[e] + 1, i + 1);
+  // One heavy edge from each row often ties everything to the ground already.
+  for (const bool all_edges : {false, true}) {
+    for (Index i = 0; i < graph.n && floating > 0; ++i) {
+      if (anchors[i] > threshold) join(0, i + 1);
+      for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+        if (graph.columns[e] > i || graph.weights[e] <= threshold) continue;
+        join(graph.columns[e] + 1, i + 1);
+        if (!all_edges) break;
+      }
+      if (i % 65536 == 0) runtime.poll();
     }
-    if (i % 65536 == 0) runtime.poll();
   }
   for (Index i = 0; i < graph.n; ++i) {
     const Index root = find(i + 1) - 1;

@@ -11,15 +11,13 @@ constexpr double kWorkRatio = 2.8;       // how much cheaper a level should be t
 // An aggregate that keeps much of its members' weight on its boundary is no slow mode, so the
 // smoother copes if it is merged again. That is how social graphs, whose edges hardly thin out
 // under one aggregation, get a cheap next level, while their paths and tails keep a fine one.
-Buffer<bool> still_well_connected(const Level& fine, const Aggregates& aggregates,
-                                  const Level& coarse, Runtime& runtime) {
+Buffer<bool> still_well_connected(const LevelGraph& fine, const Aggregates& aggregates,
+                                  const LevelGraph& coarse, Runtime& runtime) {
   Buffer<bool> result(coarse.n);
   runtime.for_each(coarse.n, [&](Offset i) {
     float volume = 0;
-    for (Index m = aggregates.member_starts[i]; m < aggregates.member_starts[i + 1]; ++m) {
-      volume += fine.degrees[aggregates.members[m]];
-    }
-    result[i] = coarse.degrees[i] >= kWellConnected * volume;
+    for (const Index member : aggregates.members_of(Index(i))) volume += fine.rows[member].degree;
+    result[i] = coarse.rows[i].degree >= kWellConnected * volume;
   });
   return result;
 }
@@ -31,25 +29,63 @@ Aggregates compose(Aggregates first, const Aggregates& second, Runtime& runtime)
   return Aggregates(std::move(first.parents), second.count);
 }
 
+std::pair<Aggregates, LevelGraph> coarsen(const LevelGraph& fine, Runtime& runtime) {
+  Aggregates groups = aggregate(fine, nullptr, runtime);
+  LevelGraph coarse = fine.contract(groups, runtime);
+  while (coarse.work() * kWorkRatio > fine.work() && coarse.n > 8) {
+    const Buffer<bool> may_join = still_well_connected(fine, groups, coarse, runtime);
+    const Aggregates merged = aggregate(coarse, may_join.data(), runtime);
+    if (merged.count > 0.9 * coarse.n) break;
+    coarse = coarse.contract(merged, runtime);
+    groups = compose(std::move(groups), merged, runtime);
+  }
+  return {std::move(groups), std::move(coarse)};
+}
+
+// The members of each aggregate in turn, and then the rows that are in none. Applied from the
+// coarsest level down, it numbers every cluster in one run, so that few edges leave a cache-sized
+// range of rows, or a thread's part.
+Buffer<Index> finer_order(const Aggregates& aggregates, const Buffer<Index>& coarse_order,
+                          Runtime& runtime) {
+  Buffer<Index> order(aggregates.parents.size()), starts(aggregates.count);
+  Index next = 0;
+  for (const Index i : coarse_order) {
+    starts[i] = std::exchange(next, next + Index(aggregates.members_of(i).size()));
+  }
+  runtime.for_each(aggregates.count, [&](Offset i) {
+    Index* out = &order[starts[i]];
+    for (const Index member : aggregates.members_of(Index(i))) *out++ = member;
+  });
+  for (Index i = 0; next < order.size(); ++i) {
+    if (aggregates.parents[i] == Aggregates::kNone) order[next++] = i;
+  }
+  return order;
+}
+
 }  // namespace
 
 Hierarchy::Hierarchy(const CsrView& graph, double weight_unit, Runtime& runtime)
     : unit(weight_unit), threads(runtime.threads()) {
-  levels.push_back(Level::from_graph(graph, unit, runtime));
-  while (levels.back().entries > 0) {
-    const Level& fine = levels.back();
-    Aggregates groups = aggregate(fine, nullptr, runtime);
-    Level coarse = fine.contract(groups, runtime);
-    while (coarse.work() * kWorkRatio > fine.work() && coarse.n > 8) {
-      const Buffer<bool> may_join = still_well_connected(fine, groups, coarse, runtime);
-      const Aggregates merged = aggregate(coarse, may_join.data(), runtime);
-      if (merged.count > 0.9 * coarse.n) break;
-      coarse = coarse.contract(merged, runtime);
-      groups = compose(std::move(groups), merged, runtime);
-    }
+  std::vector<LevelGraph> graphs;
+  std::vector<Aggregates> aggregates;
+  graphs.push_back(LevelGraph::borrow(graph, unit, runtime));
+  while (graphs.back().entries > 0) {
+    auto [groups, coarse] = coarsen(graphs.back(), runtime);
     aggregates.push_back(std::move(groups));
-    levels.push_back(std::move(coarse));
+    graphs.push_back(std::move(coarse));
   }
+
+  Buffer<Index> order(graphs.back().n);
+  std::iota(order.begin(), order.end(), 0);
+  levels.emplace_back(graphs.back(), order, runtime);
+  for (; !aggregates.empty(); aggregates.pop_back()) {
+    graphs.pop_back();
+    order = finer_order(aggregates.back(), order, runtime);
+    Level level(graphs.back(), order, runtime);
+    level.link(aggregates.back(), order, levels.back(), runtime);
+    levels.push_back(std::move(level));
+  }
+  std::reverse(levels.begin(), levels.end());
 }
 
 }  // namespace graphreg

@@ -12,7 +12,6 @@ struct Hierarchy {
   double unit;  // what a weight of 1 in the levels stands for
   int threads;
   std::vector<Level> levels;
-  std::vector<Aggregates> aggregates;  // aggregates[l] leads from levels[l] to levels[l + 1]
 };
 
 }  // namespace graphreg

@@ -1,152 +1,167 @@
 #include "linalg/level.hpp"
 
+#include <limits>
+
+#include "base/errors.hpp"
+
 namespace graphreg {
 namespace {
 
-// With less work than this, a thread costs more than it saves.
-constexpr Offset kEntriesPerPart = 20'000;
+// Rows move only within windows of this many, which keeps neighbours close.
+constexpr Index kWindow = 1024;
 
-// Cuts the rows into parts of equal work; entries_before(i) counts the entries of rows [0, i).
-template <class EntriesBefore>
-Level with_parts(Index n, Offset expected_entries, const EntriesBefore& entries_before,
-                 Runtime& runtime) {
-  const auto work_before = [&](Index i) { return entries_before(i) + 4 * Offset(i); };
-  const Offset count = std::clamp<Offset>((expected_entries + 4 * Offset(n)) / kEntriesPerPart, 1,
-                                          runtime.threads());
-  Level level{n,
-              0,
-              {},
-              Buffer<Offset>(n),
-              Buffer<RowRuns>(n),
-              Buffer<Edge>(entries_before(n)),
-              Buffer<float>(n),
-              Buffer<float>(n),
-              Buffer<float>(n)};
-  Index begin = 0;
-  for (Offset part = 1; part <= count; ++part) {
-    Index low = begin, high = n;
-    while (low < high) {
-      const Index middle = low + (high - low) / 2;
-      if (work_before(middle) * count < work_before(n) * part) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    if (low > begin) level.parts.push_back({begin, low});
-    begin = low;
+// Rows that were next to each other are mostly neighbours, and should not share a slice. This
+// step, near the golden section of the window, spreads them evenly.
+constexpr Index kShuffleStep = 633;
+
+// Writes the rows of `order` to `sorted` so that those of like length come together. Rows longer
+// than `usual` are too rare to find their like in one window, and go first.
+void sort_by_length(const LevelGraph& graph, std::span<const Index> order, const Offset* before,
+                    Index usual, Index* sorted) {
+  const Index count = Index(order.size());
+  const auto length = [&](Index k) { return Index(before[k + 1] - before[k]); };
+  Index* out = sorted;
+  for (Index k = 0; k < count; ++k) {
+    if (length(k) > usual) *out++ = order[k];
   }
-  return level;
+  std::stable_sort(sorted, out,
+                   [&](Index a, Index b) { return graph.length(a) > graph.length(b); });
+
+  std::vector<Index> starts;
+  for (Index window = 0; window < count; window += kWindow) {
+    // Going down and up in turn keeps the slice across two windows even.
+    const bool falling = window / kWindow % 2 == 0;
+    const auto for_window = [&](const auto& visit) {
+      for (Index k = 0; k < kWindow; ++k) {
+        const Index shuffled = window + k * kShuffleStep % kWindow;
+        if (shuffled >= count || length(shuffled) > usual) continue;
+        visit(order[shuffled], falling ? usual - length(shuffled) : length(shuffled));
+      }
+    };
+    starts.assign(usual + 2, 0);
+    for_window([&](Index, Index key) { ++starts[key + 1]; });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for_window([&](Index row, Index key) { out[starts[key]++] = row; });
+    out += starts.back();
+  }
 }
 
-// Writes row i at `start`, sorted into its two runs. edge_at(k) gives each of its `count` edges.
-template <class EdgeAt>
-void store_row(Level& level, Range part, Index i, Offset start, Index count,
-               const EdgeAt& edge_at) {
-  Edge* const row = level.edges.data() + start;
-  Index inside = 0, outside = count;
-  float degree = 0, heaviest = 0;
-  for (Index k = 0; k < count; ++k) {
-    const Edge edge = edge_at(k);
-    const bool is_inside =
-        std::uint32_t(edge.to - part.begin) < std::uint32_t(part.end - part.begin);
-    outside -= !is_inside;
-    row[is_inside ? inside : outside] = edge;
-    inside += is_inside;
-    degree += edge.weight;
-    heaviest = std::max(heaviest, edge.weight);
+// Lower edges fill a row's steps from the front and upper ones from the back, so that a pass over
+// one kind can skip most of the other.
+void fill_slice(const LevelGraph& graph, Range part, Index first, Level& level) {
+  Slice& slice = level.slices[first / kSliceRows];
+  EdgeStep* const steps = level.steps.data() + slice.start;
+  const Index length = slice.length, stride = level.stride;
+  EdgeStep padding{};
+  std::fill_n(padding.to, kSliceRows, level.size);
+  std::fill_n(steps, length, padding);
+  const Index* const position_of = level.position_of.data();
+  Index lower_end = 0, upper_begin = length;
+  for (Index lane = 0; lane < kSliceRows && first + lane < level.n; ++lane) {
+    const Index row = level.source_of[first + lane];
+    __builtin_prefetch(graph.begins + level.source_of[std::min(first + lane + 32, level.n - 1)]);
+    graph.prefetch(level.source_of[std::min(first + lane + 16, level.n - 1)]);
+    Index front = 0, back = length - 1;
+    for (Offset e = graph.begins[row], end = graph.ends[row]; e < end; ++e) {
+      const Index to = position_of[graph.columns[e]];
+      const bool is_lower = unsigned(to - part.begin) < unsigned(first - part.begin);
+      EdgeStep& step = steps[back + ((front - back) & -Index(is_lower))];
+      front += is_lower;
+      back += is_lower - 1;
+      step.to[lane] = to;
+      step.weight[lane] = graph.single(graph.weights[e]);
+    }
+    lower_end = std::max(lower_end, front);
+    upper_begin = std::min(upper_begin, back + 1);
   }
-  float damping = 0;
-  for (Index k = inside; k < count; ++k) damping += kDamping * row[k].weight;
-  level.starts[i] = start;
-  level.runs[i] = {inside, count};
-  level.degrees[i] = degree;
-  level.damping[i] = damping;
-  level.heaviest[i] = heaviest;
+
+  float degrees[kSliceRows] = {}, undamped[kSliceRows] = {};
+  Index crosses[kSliceRows] = {};
+  const Index zero_row = level.size;
+  for (EdgeStep* step = steps + upper_begin; step != steps + length; ++step) {
+#pragma GCC unroll 1
+    for (Index lane = 0; lane < kSliceRows; ++lane) {
+      const Index to = step->to[lane];
+      const Index outside = -Index(((to < part.begin) | (to >= part.end)) & (to != zero_row));
+      const Index beside = -Index((to >= first) & (to < first + kSliceRows));
+      undamped[lane] += step->weight[lane] * float(-(outside | beside));
+      crosses[lane] |= outside;
+      step->to[lane] = to - (stride & outside);
+    }
+  }
+  for (const EdgeStep* step = steps; step != steps + length; ++step) {
+    for (Index lane = 0; lane < kSliceRows; ++lane) degrees[lane] += step->weight[lane];
+  }
+  slice = {slice.start, length, lower_end, upper_begin, false};
+  for (Index lane = 0; lane < kSliceRows; ++lane) {
+    level.degrees[first + lane] = degrees[lane];
+    level.damping[first + lane] = kDamping * undamped[lane];
+    slice.crosses |= crosses[lane] != 0;
+  }
 }
 
 }  // namespace
 
-Aggregates::Aggregates(Buffer<Index> row_parents, Index aggregates)
-    : count(aggregates),
-      parents(std::move(row_parents)),
-      member_starts(Offset(count) + 1, 0),
-      members(parents.size()) {
-  for (const Index parent : parents) {
-    if (parent != kNone) ++member_starts[parent];
+Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runtime)
+    : n(graph.n), entries(graph.entries), source_of(n), position_of(n) {
+  // An odd number of cache lines keeps the vectors out of each other's cache sets.
+  const Offset rows_with_spares = ((Offset(n) / 16 + 2 + runtime.threads()) | 1) * 16;
+  if (rows_with_spares > std::numeric_limits<Index>::max() - 2 * kWindow) {
+    throw TooLarge(message("A component of ", n, " vertices is past the solver's limit"));
   }
-  std::partial_sum(member_starts.begin(), member_starts.end(), member_starts.begin());
-  for (Index i = Index(parents.size()) - 1; i >= 0; --i) {
-    if (parents[i] != kNone) members[--member_starts[parents[i]]] = i;
-  }
-}
+  stride = Index(rows_with_spares);
+  size = (n + kSliceRows - 1) / kSliceRows * kSliceRows;
 
-Level Level::from_graph(const CsrView& graph, double unit, Runtime& runtime) {
-  const auto entries_before = [&](Index i) { return graph.offsets[i] - graph.offsets[0]; };
-  Level level = with_parts(graph.n, graph.entries(), entries_before, runtime);
-  level.entries = graph.entries();
-  const double scale = 1 / unit;
-  level.for_parts(runtime, [&](Range part, Offset) {
-    for (Index i = part.begin; i < part.end; ++i) {
-      const Index* const columns = graph.columns + graph.offsets[i];
-      const double* const weights = graph.weights + graph.offsets[i];
-      const Index count = Index(graph.offsets[i + 1] - graph.offsets[i]);
-      // The floor keeps every edge an edge. Weights near it are dealt with in scales.hpp.
-      store_row(level, part, i, entries_before(i), count, [&](Index k) {
-        return Edge{columns[k], float(std::max(weights[k] * scale, 1e-30))};
-      });
-    }
-  });
-  return level;
-}
+  Buffer<Offset> before(Offset(size) + 1);
+  before[0] = 0;
+  runtime.for_each(size, [&](Offset k) { before[k + 1] = k < n ? graph.length(order[k]) : 0; });
+  std::partial_sum(before.begin(), before.end(), before.begin());
+  parts = Parts(size, before.data(), kSliceRows, runtime.threads());
 
-Level Level::contract(const Aggregates& aggregates, Runtime& runtime) const {
-  const auto members_of = [&](Index i) {
-    return std::span(aggregates.members.data() + aggregates.member_starts[i],
-                     aggregates.members.data() + aggregates.member_starts[i + 1]);
-  };
-  // Room for the case that no edges merge. What stays unused is never touched, so costs nothing.
-  Buffer<Offset> room(Offset(aggregates.count) + 1);
-  room[0] = 0;
-  runtime.for_each(aggregates.count, [&](Offset i) {
-    room[i + 1] = 0;
-    for (const Index member : members_of(Index(i))) room[i + 1] += runs[member].all;
-  });
-  std::partial_sum(room.begin(), room.end(), room.begin());
-  Level coarse =
-      with_parts(aggregates.count, entries / 4, [&](Index i) { return room[i]; }, runtime);
-
-  std::vector<Offset> stored(coarse.parts.size());
-  coarse.for_parts(runtime, [&](Range part, Offset part_index) {
-    Buffer<float> sum_buffer(coarse.n, 0);
-    Buffer<Index> touched_buffer(Offset(coarse.n) + 1);
-    float* const sums = sum_buffer.data();
-    Index* const touched = touched_buffer.data();
-    const Index* const parents = aggregates.parents.data();
-    Offset start = room[part.begin];
-    for (Index i = part.begin; i < part.end; ++i) {
-      Index count = 0;
-      sums[i] = 1;  // so that edges inside the aggregate are not listed
-      for (const Index member : members_of(i)) {
-        for (const Edge& edge : row(member)) {
-          const Index j = parents[edge.to];
-          const float sum = sums[j];
-          touched[count] = j;
-          count += sum == 0;
-          sums[j] = sum + edge.weight;
-        }
+  slices = Buffer<Slice>(size / kSliceRows);
+  const Index usual = Index(4 * entries / n + 16);
+  parts.run(runtime, [&](Range rows, Offset) {
+    const Index end = std::min(rows.end, n);
+    sort_by_length(graph, {order.data() + rows.begin, order.data() + end}, &before[rows.begin],
+                   usual, &source_of[rows.begin]);
+    for (Index first = rows.begin; first < end; first += kSliceRows) {
+      Index length = 0;
+      for (Index i = first; i < std::min(first + kSliceRows, end); ++i) {
+        position_of[source_of[i]] = i;
+        length = std::max(length, graph.length(source_of[i]));
       }
-      store_row(coarse, part, i, start, count,
-                [&](Index k) { return Edge{touched[k], sums[touched[k]]}; });
-      sums[i] = 0;
-      for (Index k = 0; k < count; ++k) sums[touched[k]] = 0;
-      start += count;
-      if (i % 16384 == 0) runtime.poll();
+      slices[first / kSliceRows].length = length;
     }
-    stored[part_index] = start - room[part.begin];
   });
-  coarse.entries = std::accumulate(stored.begin(), stored.end(), Offset(0));
-  return coarse;
+  Offset step_count = 1;  // a backward loop stops one before its first step
+  for (Slice& slice : slices) slice.start = std::exchange(step_count, step_count + slice.length);
+
+  steps = Buffer<EdgeStep>(step_count);
+  degrees = Buffer<float>(size);
+  damping = Buffer<float>(size);
+  parts.run(runtime, [&](Range rows, Offset) {
+    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
+      fill_slice(graph, rows, first, *this);
+      if (first % 16384 == 0) runtime.poll();
+    }
+  });
+}
+
+void Level::link(const Aggregates& aggregates, const Buffer<Index>& order, const Level& coarse,
+                 Runtime& runtime) {
+  parents = Buffer<Index>(size);
+  shared_parents.resize(parts.size());
+  parts.run(runtime, [&](Range rows, Offset part) {
+    constexpr Index kNone = Aggregates::kNone;
+    const Index shared = part == 0 ? kNone : aggregates.parents[order[rows.begin - 1]];
+    shared_parents[part] = shared == kNone ? coarse.sink(part) : coarse.position_of[shared];
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const Index parent = i < n ? aggregates.parents[source_of[i]] : kNone;
+      parents[i] = parent == kNone    ? coarse.sink(part)
+                   : parent == shared ? coarse.stand_in(part)
+                                      : coarse.position_of[parent];
+    }
+  });
 }
 
 }  // namespace graphreg

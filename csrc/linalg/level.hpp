@@ -1,55 +1,41 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "graph/csr.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/cycle_kernels.hpp"
+#include "linalg/level_graph.hpp"
 
 namespace graphreg {
 
-// A partition of a level's rows into the rows of a coarser one. Rows without edges are left out.
-struct Aggregates {
-  static constexpr Index kNone = -1;
-
-  // Fills in the members from `parents`.
-  Aggregates(Buffer<Index> row_parents, Index aggregates);
-
-  Index count;
-  Buffer<Index> parents;
-  Buffer<Index> member_starts;
-  Buffer<Index> members;
-};
-
-// A graph in single precision, laid out for Gauss-Seidel sweeps. Its rows are cut into parts, one
-// for each thread; a sweep is sequential inside a part and uses old values from the others.
+// A graph in single precision, renumbered and cut into slices for the kernels. Each thread sweeps
+// one part, and uses old values from the others.
+//
+// A level's vectors go on past its slices: first comes the zero row, and then two spare rows for
+// each part of the finer level. They spare the parts from ever adding to the same row.
 struct Level {
-  // The weights are divided by `unit`.
-  static Level from_graph(const CsrView& graph, double unit, Runtime& runtime);
-  // Merges each aggregate into one row, adding up parallel edges.
-  Level contract(const Aggregates& aggregates, Runtime& runtime) const;
+  // `order` lists the graph's rows with the members of each aggregate together.
+  Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runtime);
+  // Sets `parents` and `shared_parents`.
+  void link(const Aggregates& aggregates, const Buffer<Index>& order, const Level& coarse,
+            Runtime& runtime);
 
-  std::span<const Edge> row(Index i) const {
-    return {edges.data() + starts[i], std::size_t(runs[i].all)};
-  }
-  // Roughly the cost of one pass over the level, in edges.
-  double work() const { return double(entries) + 4.0 * n + 100; }
+  // Stands in for an aggregate that began in an earlier part.
+  Index stand_in(Offset finer_part) const { return size + 16 * Index(finer_part + 1); }
+  // The parent of rows that have none.
+  Index sink(Offset finer_part) const { return stand_in(finer_part) + 1; }
 
-  // Runs body(rows, part) for every part, in parallel.
-  template <class Body>
-  void for_parts(Runtime& runtime, const Body& body) const {
-    runtime.for_tasks(Offset(parts.size()), [&](Offset part, int) { body(parts[part], part); });
-  }
-
-  Index n = 0;
-  Offset entries = 0;
-  std::vector<Range> parts;
-  Buffer<Offset> starts;  // rows are adjacent within a part, but there may be gaps between parts
-  Buffer<RowRuns> runs;
-  Buffer<Edge> edges;
+  Index n;     // the graph's rows; the rest, which fill the last slice, have no edges
+  Index size;  // the rows in all slices
+  Index stride;
+  Offset entries;
+  Parts parts;
+  Buffer<Index> source_of;    // the graph's row, for each of the first n
+  Buffer<Index> position_of;  // the other way round
+  Buffer<Slice> slices;
+  Buffer<EdgeStep> steps;
   Buffer<float> degrees;
-  Buffer<float> damping;   // what sweeps add to the diagonal; see kDamping
-  Buffer<float> heaviest;  // each row's largest weight
+  Buffer<float> damping;  // what sweeps add to the diagonal; see kDamping
+
+  Buffer<Index> parents;
+  std::vector<Index> shared_parents;  // what each part's stand-in stands for
 };
 
 }  // namespace graphreg

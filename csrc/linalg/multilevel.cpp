@@ -9,21 +9,26 @@ namespace {
 constexpr double kCostDecay = 0.75;  // each level's share of a cycle, against the one above
 constexpr float kDominant = 2;       // an anchor this many times the degree needs no coarser level
 
+double work_of(const Level& level) { return pass_work(level.n, level.entries); }
+
 }  // namespace
 
 MultilevelCg::MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const double* anchors,
                            Runtime& runtime)
     : hierarchy_(std::move(hierarchy)) {
   const auto& levels = hierarchy_->levels;
-  Buffer<float> excess(levels[0].n);
-  runtime.for_each(levels[0].n, [&](Offset i) { excess[i] = float(anchors[i] / unit()); });
+  const Level& top = levels[0];
+  Buffer<float> excess(top.size);
+  runtime.for_each(top.size, [&](Offset i) {
+    excess[i] = float(i < top.n ? anchors[top.source_of[i]] / unit() : kHeld);
+  });
   while (add_stage(std::move(excess), runtime)) excess = coarse_excess(runtime);
 
   // A level gets a second step where the cycle's cost still falls geometrically with depth.
-  double visits = 1, allowance = levels[0].work();
+  double visits = 1, allowance = work_of(top);
   for (std::size_t depth = 1; depth < stages_.size(); ++depth) {
     allowance *= kCostDecay;
-    if (levels[depth].entries > 0 && 2 * visits * levels[depth].work() <= allowance) {
+    if (levels[depth].entries > 0 && 2 * visits * work_of(levels[depth]) <= allowance) {
       stages_[depth].steps_per_visit = 2;
       visits *= 2;
     }
@@ -32,23 +37,31 @@ MultilevelCg::MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const dou
 
 // Returns whether any row is left for a further level.
 bool MultilevelCg::add_stage(Buffer<float> excess, Runtime& runtime) {
-  const std::size_t depth = stages_.size();
-  const Level& level = hierarchy_->levels[depth];
+  const Level& level = hierarchy_->levels[stages_.size()];
+  const Level* const coarse = level.entries > 0 ? &level + 1 : nullptr;
   Stage& stage = stages_.emplace_back();
+  stage.level = &level;
   stage.excess = std::move(excess);
-  stage.inverse_diagonal = Buffer<float>(level.n);
-  stage.coarsened = Buffer<bool>(level.n);
+  stage.inverse_diagonal = Buffer<float>(level.size);
+  stage.parents = Buffer<Index>(level.size);
   stage.tallies.resize(level.parts.size());
-  stage.view = {
-      level.starts.data(),           level.runs.data(),     level.edges.data(), stage.excess.data(),
-      stage.inverse_diagonal.data(), stage.coarsened.data()};
+  stage.view = {level.size,
+                level.stride,
+                level.slices.data(),
+                level.steps.data(),
+                level.damping.data(),
+                stage.excess.data(),
+                stage.inverse_diagonal.data(),
+                stage.parents.data()};
   std::atomic<bool> any_coarsened = false;
-  level.for_parts(runtime, [&](Range rows, Offset) {
+  level.parts.run(runtime, [&](Range rows, Offset part) {
     bool any = false;
     for (Index i = rows.begin; i < rows.end; ++i) {
       const float diagonal = level.degrees[i] + level.damping[i] + stage.excess[i];
       stage.inverse_diagonal[i] = diagonal > 1e-30f ? 1 / diagonal : 0;
-      any |= stage.coarsened[i] = stage.excess[i] < kDominant * level.degrees[i];
+      const bool coarsened = stage.excess[i] < kDominant * level.degrees[i];
+      if (coarse) stage.parents[i] = coarsened ? level.parents[i] : coarse->sink(part);
+      any |= coarsened;
       if (stage.excess[i] == kHeld) stage.excess[i] = 0;
     }
     if (any) any_coarsened = true;
@@ -58,114 +71,167 @@ bool MultilevelCg::add_stage(Buffer<float> excess, Runtime& runtime) {
 
 Buffer<float> MultilevelCg::coarse_excess(Runtime& runtime) const {
   const Stage& stage = stages_.back();
-  const Level& level = hierarchy_->levels[stages_.size() - 1];
-  const Aggregates& aggregates = hierarchy_->aggregates[stages_.size() - 1];
-  // Going out from the rows left behind costs nothing when they are few.
-  Buffer<float> passed_down(level.n);
-  std::copy(stage.excess.begin(), stage.excess.end(), passed_down.begin());
-  for (Index i = 0; i < level.n; ++i) {
-    if (stage.coarsened[i]) continue;
-    for (const Edge& edge : level.row(i)) passed_down[edge.to] += edge.weight;
-  }
-  Buffer<float> excess(aggregates.count);
-  runtime.for_each(aggregates.count, [&](Offset i) {
-    float sum = 0;
-    bool any = false;
-    for (Index m = aggregates.member_starts[i]; m < aggregates.member_starts[i + 1]; ++m) {
-      if (!stage.coarsened[aggregates.members[m]]) continue;
-      sum += passed_down[aggregates.members[m]];
-      any = true;
+  const Level &level = *stage.level, &coarse = hierarchy_->levels[stages_.size()];
+  // A copy before the first row serves the edges between parts, as in CgVectors.
+  Buffer<bool> flags(2 * Offset(level.stride));
+  bool* const left_out = flags.data() + level.stride;
+  left_out[level.size] = false;
+  level.parts.run(runtime, [&](Range rows, Offset part) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      flags[i] = left_out[i] = stage.parents[i] == coarse.sink(part);
     }
-    excess[i] = any ? sum : float(kHeld);
   });
+
+  // An aggregate stays held unless it has a member that is not left out.
+  Buffer<float> excess(coarse.stride, float(kHeld));
+  const auto add = [&](Index i, float more) {
+    excess[i] = (excess[i] == kHeld ? 0 : excess[i]) + more;
+  };
+  level.parts.run(runtime, [&](Range rows, Offset) {
+    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
+      const Slice& slice = level.slices[first / kSliceRows];
+      float sums[kSliceRows];
+      std::copy_n(&stage.excess[first], kSliceRows, sums);
+      for (const EdgeStep& step : std::span(&level.steps[slice.start], slice.length)) {
+        bool any = false;
+        for (const Index to : step.to) any |= left_out[to];
+        if (!any) continue;
+        for (Index k = 0; k < kSliceRows; ++k) sums[k] += step.weight[k] * left_out[step.to[k]];
+      }
+      for (Index k = 0; k < kSliceRows; ++k) add(stage.parents[first + k], sums[k]);
+    }
+  });
+  for (Offset part = 0; part < level.parts.size(); ++part) {
+    const float shared = excess[coarse.stand_in(part)];
+    if (shared != kHeld) add(level.shared_parents[part], shared);
+  }
   return excess;
 }
 
-void MultilevelCg::start(float* right_side, int width) {
-  if (width != width_) {
-    for (std::size_t depth = 0; depth < stages_.size(); ++depth) {
-      Stage& stage = stages_[depth];
-      // The odd number of cache lines keeps the vectors out of each other's cache sets.
-      const Offset stride = ((Offset(hierarchy_->levels[depth].n) * width + 15) / 16 | 1) * 16;
-      stage.workspace = Buffer<float>((depth == 0 ? 5 : 6) * stride);
-      const auto vector = [&](int k) { return stage.workspace.data() + k * stride; };
-      stage.vectors = {vector(0), vector(5), vector(1), vector(2), vector(3), vector(4)};
+void MultilevelCg::allocate(int width) {
+  width_ = 0;  // in case there is no memory
+  for (Stage& stage : stages_) {
+    const Offset stride = Offset(stage.level->stride) * width;
+    stage.workspace = Buffer<float>(6 * stride);
+    const auto vector = [&](int k) { return stage.workspace.data() + k * stride; };
+    stage.vectors = {vector(0), vector(1), vector(2), vector(3), vector(4), vector(5)};
+    // The zero row and the sinks of x keep this value.
+    for (float* const cleared : {stage.vectors.z, stage.vectors.x}) {
+      std::fill(cleared + Offset(stage.level->size) * width, cleared + stride, 0);
     }
-    kernels_ = &kernels_for(width);
-    width_ = width;
   }
-  stages_[0].vectors.r = right_side;
-  stages_[0].first_step = true;
+  width_ = width;
 }
 
-MultilevelCg::Step MultilevelCg::step_on(std::size_t depth, Runtime& runtime) {
+void MultilevelCg::start(const double* b, const PerColumn& b_unit, int width, Runtime& runtime) {
+  kernels_ = &GRAPHREG_DISPATCH(cycle_kernels_of_width)(width);
+  if (kernels_->width != width_) allocate(kernels_->width);
+  Stage& top = stages_[0];
+  const Level& level = *top.level;
+  PerColumn scale;
+  for (int c = 0; c < width; ++c) scale[c] = 1 / b_unit[c];
+  level.parts.run(runtime, [&](Range rows, Offset) {
+    kernels_->narrow({rows.begin, std::min(rows.end, level.n)}, level.source_of.data(), b,
+                     scale.data(), top.vectors.r);
+  });
+  std::fill_n(top.vectors.r + Offset(level.n) * width_, (level.size - level.n) * width_, 0);
+  top.first_step = true;
+}
+
+void MultilevelCg::add_solution(const PerColumn& x_unit, Block& x, Runtime& runtime) const {
+  const Stage& top = stages_[0];
+  runtime.for_ranges(x.rows(), 1 << 13, [&](Offset begin, Offset end, int) {
+    kernels_->widen_add({Index(begin), Index(end)}, top.level->position_of.data(), top.vectors.x,
+                        x_unit.data(), x[0]);
+  });
+}
+
+MultilevelCg::Step MultilevelCg::step(Runtime& runtime) {
+  Stage& top = stages_[0];
+  const Move move = find_move(0, runtime);
+  advance(top, move, runtime);
+  return {move.energy_gained, total(top.tallies, &Tally::first),
+          largest(top.tallies, &Tally::second), largest(top.tallies, &Tally::third)};
+}
+
+MultilevelCg::Move MultilevelCg::find_move(std::size_t depth, Runtime& runtime) {
   precondition(depth, runtime);
   Stage& stage = stages_[depth];
-  const Level& level = hierarchy_->levels[depth];
-  const bool first = std::exchange(stage.first_step, false);
-  level.for_parts(runtime, [&](Range rows, Offset part) {
-    kernels_->apply(stage.view, rows, stage.vectors, first, stage.tallies[part] = {});
+  Move move{};
+  move.first = std::exchange(stage.first_step, false);
+  stage.level->parts.run(runtime, [&](Range rows, Offset part) {
+    kernels_->apply(stage.view, rows, stage.vectors, move.first, stage.tallies[part] = {});
   });
   const PerColumn z_r = total(stage.tallies, &Tally::first);
   const PerColumn z_az = total(stage.tallies, &Tally::second);
   const PerColumn z_ap = total(stage.tallies, &Tally::third);
-
-  Step step{};
-  float alpha[kMaxWidth], beta[kMaxWidth];
   for (int c = 0; c < width_; ++c) {
-    beta[c] = first || stage.curvature[c] == 0 ? 0 : float(z_ap[c] / stage.curvature[c]);
-    double curvature = z_az[c] - beta[c] * z_ap[c];
+    float &alpha = move.alpha[c], &beta = move.beta[c];
+    beta = move.first || stage.curvature[c] == 0 ? 0 : float(z_ap[c] / stage.curvature[c]);
+    double curvature = z_az[c] - beta * z_ap[c];
     // A direction that rounding has swallowed is dropped, and the next step starts afresh.
-    if (!(curvature > 1e-5 * std::abs(z_az[c]))) curvature = beta[c] = 0;
-    alpha[c] = curvature == 0 ? 0 : float(z_r[c] / curvature);
+    if (!(curvature > 1e-5 * std::abs(z_az[c]))) curvature = beta = 0;
+    alpha = curvature == 0 ? 0 : float(z_r[c] / curvature);
     stage.curvature[c] = curvature;
-    step.energy_gained[c] = alpha[c] * z_r[c];
+    move.energy_gained[c] = alpha * z_r[c];
   }
-  level.for_parts(runtime, [&](Range rows, Offset part) {
-    kernels_->advance(rows, stage.vectors, alpha, beta, first, stage.tallies[part] = {});
-  });
-  if (depth == 0) {
-    step.residual_squared = total(stage.tallies, &Tally::first);
-    step.largest_change = largest(stage.tallies, &Tally::second);
-    step.largest_x = largest(stage.tallies, &Tally::third);
-  }
-  return step;
+  return move;
 }
 
-// z = M^-1 r. On the way, az holds the first sweep's result and z its residual.
+void MultilevelCg::advance(Stage& stage, const Move& move, Runtime& runtime) {
+  stage.level->parts.run(runtime, [&](Range rows, Offset part) {
+    kernels_->advance(rows, stage.vectors, move.alpha, move.beta, move.first,
+                      stage.tallies[part] = {});
+  });
+}
+
+// z = M^-1 r.
 void MultilevelCg::precondition(std::size_t depth, Runtime& runtime) {
   const Stage& stage = stages_[depth];
-  const Level& level = hierarchy_->levels[depth];
-  const CgVectors& v = stage.vectors;
-  level.for_parts(runtime, [&](Range rows, Offset) {
-    kernels_->sweep_forward(stage.view, rows, v.r, v.az, v.z);
+  const Level& level = *stage.level;
+  const Stage* const coarse = depth + 1 < stages_.size() ? &stages_[depth + 1] : nullptr;
+  const Offset parts = level.parts.size();
+  const auto row = [&](float* vector, Offset i) { return vector + i * width_; };
+  level.parts.run(runtime, [&](Range rows, Offset part) {
+    kernels_->sweep_forward(stage.view, rows, stage.vectors);
+    if (!coarse) return;
+    const Offset used = coarse->level->stand_in(parts);
+    std::fill(row(coarse->vectors.r, used * part / parts),
+              row(coarse->vectors.r, used * (part + 1) / parts), 0);
   });
-  const Index* parents = nullptr;
-  const float* correction = nullptr;
-  if (depth + 1 < stages_.size()) {
-    const Aggregates& aggregates = hierarchy_->aggregates[depth];
-    Stage& coarse = stages_[depth + 1];
-    if (level.parts.size() > 1) {
-      level.for_parts(runtime, [&](Range rows, Offset) {
-        kernels_->complete_left(stage.view, rows, v.az, v.z);
-      });
-    }
-    hierarchy_->levels[depth + 1].for_parts(runtime, [&](Range rows, Offset) {
-      kernels_->restrict_sum(stage.view, aggregates.member_starts.data(), aggregates.members.data(),
-                             rows, v.z, coarse.vectors.r);
+  if (coarse) {
+    float *const r = coarse->vectors.r, *const x = coarse->vectors.x;
+    level.parts.run(runtime, [&](Range rows, Offset) {
+      kernels_->restrict_residual(stage.view, rows, stage.vectors, r);
     });
-    coarse.first_step = true;
-    for (int k = 0; k < coarse.steps_per_visit; ++k) step_on(depth + 1, runtime);
-    parents = aggregates.parents.data();
-    correction = coarse.vectors.x;
+    for (Offset part = 1; part < parts; ++part) {
+      float* const shared = row(r, level.shared_parents[part]);
+      std::transform(shared, shared + width_, row(r, coarse->level->stand_in(part)), shared,
+                     std::plus());
+    }
+    solve_roughly(depth + 1, runtime);
+    level.parts.run(runtime, [&](Range rows, Offset part) {
+      std::copy_n(row(x, level.shared_parents[part]), width_,
+                  row(x, coarse->level->stand_in(part)));
+      kernels_->prolong(stage.view, rows, stage.vectors, x);
+    });
   }
-  level.for_parts(runtime, [&](Range rows, Offset) {
-    kernels_->prolong_add(stage.view, parents, rows, correction, v.az, v.z);
+  level.parts.run(runtime, [&](Range rows, Offset) {
+    kernels_->sweep_backward(stage.view, rows, stage.vectors);
   });
-  level.for_parts(runtime, [&](Range rows, Offset) {
-    kernels_->sweep_backward(stage.view, rows, v.r, v.az, v.z);
+  if (level.entries > 10'000)
+    runtime.poll();  // tiny levels are visited too often to read the clock
+}
+
+// x = one or two steps of CG on r.
+void MultilevelCg::solve_roughly(std::size_t depth, Runtime& runtime) {
+  Stage& stage = stages_[depth];
+  stage.first_step = true;
+  if (stage.steps_per_visit == 2) advance(stage, find_move(depth, runtime), runtime);
+  const Move move = find_move(depth, runtime);
+  stage.level->parts.run(runtime, [&](Range rows, Offset) {
+    kernels_->conclude(rows, stage.vectors, move.alpha, move.beta, move.first);
   });
-  runtime.poll();
 }
 
 }  // namespace graphreg

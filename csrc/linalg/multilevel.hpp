@@ -21,16 +21,19 @@ class MultilevelCg {
 
   MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const double* anchors, Runtime& runtime);
 
-  // Starts from x = 0 on a right-hand side in the hierarchy's unit. The steps overwrite it.
-  void start(float* right_side, int width);
-  Step step(Runtime& runtime) { return step_on(0, runtime); }
-  const float* solution() const { return stages_[0].vectors.x; }
+  // Starts from x = 0 on the right-hand side b / b_unit.
+  void start(const double* b, const PerColumn& b_unit, int width, Runtime& runtime);
+  Step step(Runtime& runtime);
+  // Adds x_unit times the solution so far, which is for weights in the hierarchy's unit.
+  void add_solution(const PerColumn& x_unit, Block& x, Runtime& runtime) const;
   double unit() const { return hierarchy_->unit; }
 
  private:
+  // A level with these anchors.
   struct Stage {
+    const Level* level;
     Buffer<float> excess, inverse_diagonal;
-    Buffer<bool> coarsened;
+    Buffer<Index> parents;  // the level's, but the sink for rows that are left out
     LevelView view;
     int steps_per_visit = 1;
 
@@ -40,16 +43,25 @@ class MultilevelCg {
     bool first_step = true;
     PerColumn curvature;  // p.Ap of the last step
   };
+  // p = z - beta p and x += alpha p.
+  struct Move {
+    float alpha[kMaxWidth], beta[kMaxWidth];
+    PerColumn energy_gained;
+    bool first;
+  };
 
   bool add_stage(Buffer<float> excess, Runtime& runtime);
   Buffer<float> coarse_excess(Runtime& runtime) const;
-  Step step_on(std::size_t depth, Runtime& runtime);
+  void allocate(int width);
+  Move find_move(std::size_t depth, Runtime& runtime);
+  void advance(Stage& stage, const Move& move, Runtime& runtime);
   void precondition(std::size_t depth, Runtime& runtime);
+  void solve_roughly(std::size_t depth, Runtime& runtime);
 
   std::shared_ptr<const Hierarchy> hierarchy_;
   std::vector<Stage> stages_;
   int width_ = 0;
-  const Kernels* kernels_ = nullptr;
+  const CycleKernels* kernels_ = nullptr;
 };
 
 }  // namespace graphreg

@@ -9,32 +9,35 @@ Residual::Residual(const CsrView& system_graph, const double* system_anchors,
     : graph(system_graph),
       anchors(system_anchors),
       b(right_side),
-      values(Offset(graph.n) * x.width()),
-      normalized(values.size()) {
+      values(Offset(graph.n) * x.width()) {
   update(x, runtime);
 }
 
 void Residual::update(const Block& x, Runtime& runtime) {
   const Kernels& kernels = kernels_for(x.width());
   const SystemView system{graph.offsets, graph.columns, graph.weights, anchors};
-  const auto maxima = tally_rows(graph.n, graph.grain(), runtime, [&](Range rows, Tally& tally) {
+  // Squares could overflow, so each piece sums them in a unit of its own, while it is in cache.
+  const Offset grain = graph.grain();
+  std::vector<PerColumn> squares((graph.n + grain - 1) / grain);
+  const auto maxima = tally_rows(graph.n, grain, runtime, [&](Range rows, Tally& tally) {
+    std::fill_n(tally.first, x.width(), 1e-300);
     kernels.residual(system, rows, b[0], x[0], values.data(), tally);
+    PerColumn scale;
+    for (int c = 0; c < x.width(); ++c) scale[c] = 1 / tally.first[c];
+    kernels.squares(rows, values.data(), scale.data(), squares[rows.begin / grain].data());
   });
   unit = largest(maxima, &Tally::first);
   largest_x = largest(maxima, &Tally::second);
   rounding_scale = largest(maxima, &Tally::third);
-
-  PerColumn scale{};
   for (int c = 0; c < x.width(); ++c) {
-    unit[c] = std::max(unit[c], 1e-300);
-    scale[c] = 1 / unit[c];
+    double sum = 0;
+    for (std::size_t piece = 0; piece < squares.size(); ++piece) {
+      const double share = maxima[piece].first[c] / unit[c];
+      sum += squares[piece][c] * share * share;
+    }
+    norm[c] = std::sqrt(sum) * unit[c];
     rounding_scale[c] *= largest_x[c] * std::sqrt(double(graph.n));
   }
-  const auto squares = tally_rows(graph.n, 1 << 14, runtime, [&](Range rows, Tally& tally) {
-    kernels.narrow(rows, values.data(), scale.data(), normalized.data(), tally);
-  });
-  norm = total(squares, &Tally::first);
-  for (int c = 0; c < x.width(); ++c) norm[c] = std::sqrt(norm[c]) * unit[c];
 }
 
 }  // namespace graphreg

@@ -18,8 +18,7 @@ struct Residual {
   const Block& b;
 
   Buffer<double> values;
-  Buffer<float> normalized;  // values / unit
-  PerColumn unit{};          // about the largest entry
+  PerColumn unit{};  // about the largest entry
   PerColumn norm{};
   PerColumn largest_x{};
   // Rounding x to double precision alone can leave a norm of up to epsilon times this.

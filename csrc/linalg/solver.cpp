@@ -54,17 +54,20 @@ AnchoredSystem::Result AnchoredSystem::solve(const Block& b, Block& x, const Per
                                              Runtime& runtime) {
   Residual residual(graph_, anchors_.data(), b, x, runtime);
   // The pulls of held rows can cancel, and a ratio of two rounding errors would mean nothing.
-  PerColumn reference = residual.norm;
-  for (Index i = 0; i < graph_.n; ++i) {
-    if (anchors_[i] != kHeld) continue;
-    double pull = 0;
-    for (Offset e = graph_.offsets[i]; e < graph_.offsets[i + 1]; ++e) {
-      if (anchors_[graph_.columns[e]] != kHeld) pull = std::max(pull, graph_.weights[e]);
+  const auto pulls = tally_rows(graph_.n, graph_.grain(), runtime, [&](Range rows, Tally& tally) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      if (anchors_[i] != kHeld) continue;
+      double pull = 0;
+      for (Offset e = graph_.offsets[i]; e < graph_.offsets[i + 1]; ++e) {
+        pull = std::max(pull, graph_.weights[e] * (anchors_[graph_.columns[e]] != kHeld));
+      }
+      for (int c = 0; c < x.width(); ++c) {
+        tally.first[c] = std::max(tally.first[c], 1e-4 * pull * std::abs(x[i][c]));
+      }
     }
-    for (int c = 0; c < x.width(); ++c) {
-      reference[c] = std::max(reference[c], 1e-4 * pull * std::abs(x[i][c]));
-    }
-  }
+  });
+  PerColumn reference = largest(pulls, &Tally::first);
+  for (int c = 0; c < x.width(); ++c) reference[c] = std::max(reference[c], residual.norm[c]);
   const Outcome outcome =
       refine(*corrector_, residual, goal(scale, reference), options_.max_iterations, x, runtime);
   return {outcome, reference, relative(residual.norm, reference)};

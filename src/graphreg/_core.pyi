@@ -80,6 +80,8 @@ class Graph:
         /,
     ) -> Graph: ...
     @staticmethod
+    def from_dense(matrix: NDArray[Any], rules: MatrixRules, execution: Execution) -> Graph: ...
+    @staticmethod
     def from_entries(
         n: int,
         rows: NDArray[Any],

@@ -67,13 +67,13 @@ def from_matrix(adjacency: Any, symmetrize: str | None, execution: _core.Executi
     repeats = "max" if matrix.dtype.kind == "b" else "sum"
     rules = _core.MatrixRules(symmetrize, repeats, precision**0.6)
     with _errors_about("adjacency"):
+        # Every rule treats a matrix and its transpose alike.
         if isinstance(matrix, np.ndarray):
-            present = matrix != 0
-            indptr = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
-            indices = np.broadcast_to(np.arange(n, dtype=np.int32), (n, n))[present]
-            return _core.Graph.from_rows(n, indptr, indices, matrix[present], rules, execution)
+            dense = matrix.T if matrix.flags.f_contiguous else matrix
+            if dense.dtype.kind == "b":
+                dense = dense.view(np.uint8)
+            return _core.Graph.from_dense(dense, rules, execution)
         if matrix.format in ("csr", "csc"):
-            # Every rule treats a matrix and its transpose alike.
             indices = _stored_positions("indices", matrix.indices, n)
             return _core.Graph.from_rows(n, matrix.indptr, indices, matrix.data, rules, execution)
         coo = matrix if matrix.format == "coo" else matrix.tocoo()

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "linalg/kernels.hpp"
+
+// The single-precision loops of multilevel CG. They take the rows a slice at a time: its rows go
+// through their edges in step, which hides the latency of each sum and makes branches rare.
+namespace graphreg {
+
+constexpr Index kSliceRows = 8;
+
+// One edge from each row of a slice. A row that has run out has weight 0 and leads to the zero row.
+struct alignas(64) EdgeStep {
+  Index to[kSliceRows];
+  float weight[kSliceRows];
+};
+
+// An edge is "lower" if it leads to an earlier slice of the same part, and otherwise "upper".
+struct Slice {
+  Offset start;  // among the level's steps
+  Index length;
+  Index lower_end;    // no lower edge lies past this step
+  Index upper_begin;  // and no upper edge before this one
+  bool crosses;       // whether an edge leads to another part
+};
+
+// The rows of a slice, like those of different parts, are relaxed at once, from each other's old
+// values. The ends of a heavy edge between them would swap values for ever, so this share of such
+// an edge is added to both diagonals.
+constexpr float kDamping = 0.5f;
+
+// A Laplacian plus a diagonal. A row whose `inverse_diagonal` is 0 is held at 0.
+struct LevelView {
+  Index zero_row;  // the first past the slices
+  Index stride;    // the rows from one vector to the next
+  const Slice* slices;
+  const EdgeStep* steps;
+  const float* damping;
+  const float* excess;
+  const float* inverse_diagonal;
+  const Index* parents;  // in the next level's vectors
+};
+
+// The vectors of conjugate gradients: z is the preconditioned residual and p the direction.
+//
+// az lies one stride before z, and an edge into another part has the stride subtracted from `to`.
+// So a sweep on z reads other parts' values from az, which holds a copy that does not change.
+struct CgVectors {
+  float *az, *z, *p, *ap, *x, *r;
+};
+
+// Each call handles one range of whole slices.
+struct CycleKernels {
+  int width;  // of the single-precision vectors, which may be padded further than the block
+
+  // z = one forward Gauss-Seidel sweep from zero.
+  void (*sweep_forward)(const LevelView&, Range, const CgVectors&);
+  // Adds each row's residual after that sweep to its parent's row of `coarse`.
+  void (*restrict_residual)(const LevelView&, Range, const CgVectors&, float* coarse);
+  // Adds the parent's row of `coarse` to z.
+  void (*prolong)(const LevelView&, Range, const CgVectors&, const float* coarse);
+  // One backward Gauss-Seidel sweep on z.
+  void (*sweep_backward)(const LevelView&, Range, const CgVectors&);
+
+  // az = A z. Tallies z.r, z.az and, unless this is the first step, z.ap.
+  void (*apply)(const LevelView&, Range, const CgVectors&, bool first, Tally&);
+  // p = z - beta p, x += alpha p, r -= alpha A p. Tallies r.r, max |alpha p| and max |x|.
+  void (*advance)(Range, const CgVectors&, const float* alpha, const float* beta, bool first,
+                  Tally&);
+  // The same for x alone, where no step follows.
+  void (*conclude)(Range, const CgVectors&, const float* alpha, const float* beta, bool first);
+
+  // These two take any rows. single[i] = from[sources[i]] scale, and
+  void (*narrow)(Range, const Index* sources, const double* from, const double* scale,
+                 float* single);
+  // to[i] += single[sources[i]] scale.
+  void (*widen_add)(Range, const Index* sources, const float* single, const double* scale,
+                    double* to);
+};
+
+GRAPHREG_DECLARE_PER_ISA(const CycleKernels& cycle_kernels_of_width(int width))
+
+}  // namespace graphreg

@@ -1,0 +1,137 @@
+#include "linalg/level_graph.hpp"
+
+#include <bit>
+
+namespace graphreg {
+namespace {
+
+// With less work than this, a thread costs more than it saves.
+constexpr Offset kEntriesPerPart = 100'000;
+
+}  // namespace
+
+Parts::Parts(Index n, const Offset* entries_before, Index granule, int threads) {
+  const auto work_before = [&](Index i) {
+    return entries_before[i] - entries_before[0] + 4 * Offset(i);
+  };
+  const Offset count = std::clamp<Offset>(work_before(n) / kEntriesPerPart, 1, threads);
+  Index begin = 0;
+  for (Offset part = 1; part <= count; ++part) {
+    Index low = begin / granule, high = n / granule;
+    while (low < high) {
+      const Index middle = low + (high - low) / 2;
+      if (work_before(middle * granule) * count < work_before(n) * part) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    if (low * granule > begin) ranges_.push_back({begin, low * granule});
+    begin = low * granule;
+  }
+}
+
+Aggregates::Aggregates(Buffer<Index> row_parents, Index aggregates)
+    : count(aggregates),
+      parents(std::move(row_parents)),
+      member_starts(Offset(count) + 1, 0),
+      members(parents.size()) {
+  for (const Index parent : parents) {
+    if (parent != kNone) ++member_starts[parent];
+  }
+  std::partial_sum(member_starts.begin(), member_starts.end(), member_starts.begin());
+  for (Index i = Index(parents.size()) - 1; i >= 0; --i) {
+    if (parents[i] != kNone) members[--member_starts[parents[i]]] = i;
+  }
+}
+
+LevelGraph LevelGraph::borrow(const CsrView& graph, double unit, Runtime& runtime) {
+  LevelGraph result{graph.n,
+                    graph.entries(),
+                    1 / unit,
+                    graph.offsets,
+                    graph.offsets + 1,
+                    graph.columns,
+                    graph.weights,
+                    Buffer<RowWeights>(graph.n),
+                    Parts(graph.n, graph.offsets, 1, runtime.threads()),
+                    {}};
+  for_rows(graph, runtime, [&](Index i, int) {
+    double degree = 0, heaviest = 0;
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      degree += graph.weights[e];
+      heaviest = std::max(heaviest, graph.weights[e]);
+    }
+    result.rows[i] = {result.single(degree), result.single(heaviest)};
+  });
+  return result;
+}
+
+LevelGraph LevelGraph::contract(const Aggregates& aggregates, Runtime& runtime) const {
+  // Room for the case that no edges merge. What stays unused is never touched, so costs nothing.
+  const Index count = aggregates.count;
+  Buffer<Offset> room(Offset(count) + 1);
+  room[0] = 0;
+  runtime.for_each(count, [&](Offset i) {
+    room[i + 1] = 0;
+    for (const Index member : aggregates.members_of(Index(i))) room[i + 1] += length(member);
+  });
+  std::partial_sum(room.begin(), room.end(), room.begin());
+  Csr csr{Buffer<Offset>(2 * Offset(count)), Buffer<Index>(room[count] + count),
+          Buffer<double>(room[count] + count)};
+  Offset *const coarse_begins = csr.offsets.data(), *const coarse_ends = coarse_begins + count;
+  LevelGraph coarse{count,
+                    0,
+                    scale,
+                    coarse_begins,
+                    coarse_ends,
+                    csr.columns.data(),
+                    csr.weights.data(),
+                    Buffer<RowWeights>(count),
+                    Parts(count, room.data(), 1, runtime.threads()),
+                    {}};
+
+  std::vector<Offset> stored(coarse.parts.size());
+  coarse.parts.run(runtime, [&](Range part, Offset part_index) {
+    Buffer<double> sum_buffer(count, 0);
+    double* const sums = sum_buffer.data();
+    const Index* const parents = aggregates.parents.data();
+    const Index* const members = aggregates.members.data();
+    const Index last_member = aggregates.member_starts[count] - 1;
+    // One more place for each row takes the entry that is written past its end.
+    Offset start = room[part.begin] + part.begin;
+    for (Index i = part.begin; i < part.end; ++i) {
+      Index* const neighbors = csr.columns.data() + start;
+      Index found = 0;
+      sums[i] = 1;  // so that edges inside the aggregate are not listed
+      for (Index m = aggregates.member_starts[i]; m < aggregates.member_starts[i + 1]; ++m) {
+        __builtin_prefetch(begins + members[std::min(m + 16, last_member)]);
+        prefetch(members[std::min(m + 8, last_member)]);
+        for (Offset e = begins[members[m]], end = ends[members[m]]; e < end; ++e) {
+          const Index j = parents[columns[e]];
+          const double sum = sums[j];
+          neighbors[found] = j;
+          found += std::bit_cast<std::uint64_t>(sum) == 0;
+          sums[j] = sum + weights[e];
+        }
+      }
+      sums[i] = 0;
+      double degree = 0, heaviest = 0;
+      for (Index k = 0; k < found; ++k) {
+        const double weight = csr.weights[start + k] = std::exchange(sums[neighbors[k]], 0);
+        degree += weight;
+        heaviest = std::max(heaviest, weight);
+      }
+      coarse.rows[i] = {single(degree), single(heaviest)};
+      coarse_begins[i] = start;
+      coarse_ends[i] = start += found;
+      if (i % 16384 == 0) runtime.poll();
+    }
+    stored[part_index] = start - coarse_begins[part.begin];
+  });
+  coarse.entries = std::accumulate(stored.begin(), stored.end(), Offset(0));
+  coarse.storage = std::move(csr);
+  return coarse;
+}
+
+}  // namespace graphreg

@@ -1,0 +1,112 @@
+"""Multilevel CG on graphs large enough for several levels, and for several threads on each."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import gallery
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
+
+import graphreg as gr
+
+BUILDERS = {
+    "points": lambda rng: gallery.points(30_000, rng, k=10),
+    "grid": lambda rng: gallery.grid(200, 200),
+    "contrast": lambda rng: gallery.reweighted(gallery.grid(200, 200), rng, 6),
+    "near-tree": lambda rng: gallery.reweighted(
+        gallery.joined(gallery.tree(40_000, rng), gallery.path(20_000), rng, links=300), rng, 3
+    ),
+    "hubs": lambda rng: gallery.product(gallery.star(20_000), gallery.path(3)),
+    "dense": lambda rng: gallery.reweighted(gallery.complete(700), rng, 2),
+}
+
+
+@functools.cache
+def problem(name):
+    """A graph, 17 columns of labels, and their harmonic solution from SuperLU."""
+    rng = np.random.default_rng(0)
+    adjacency = gallery.shuffled(BUILDERS[name](rng), rng)
+    vertices = rng.choice(adjacency.shape[0], 30, replace=False)
+    values = rng.random((30, 17))
+    expected = np.zeros((adjacency.shape[0], 17))
+    expected[vertices] = values
+    free = np.setdiff1d(np.arange(adjacency.shape[0]), vertices)
+    laplacian = sp.diags_array(adjacency.sum(axis=1)) - adjacency
+    factor = splu(laplacian[free][:, free].tocsc(), diag_pivot_thresh=0)
+    expected[free] = factor.solve((adjacency @ expected)[free])
+    return adjacency, vertices, values, expected
+
+
+def check_harmonic(name, columns, n_jobs):
+    adjacency, vertices, values, expected = problem(name)
+    solution = gr.interpolate(
+        adjacency, vertices, values[:, :columns], mean_zero=False, solver="cg", n_jobs=n_jobs
+    )
+    np.testing.assert_allclose(solution.values, expected[:, :columns], atol=1e-6, rtol=0)
+    assert solution.report.iterations <= 45
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+@pytest.mark.parametrize("n_jobs", [1, 2, 16])
+def test_few_iterations_reach_the_direct_solution(name, n_jobs):
+    check_harmonic(name, 2, n_jobs)
+
+
+@pytest.mark.parametrize("columns", [1, 3, 7, 10, 17])
+def test_every_block_width(columns):
+    check_harmonic("points", columns, 3)
+
+
+@pytest.mark.parametrize("isa", ["baseline", "avx2"])
+def test_every_instruction_set(isa):
+    script = "import test_solver as t\nfor c in 1, 2, 3, 7, 10, 16: t.check_harmonic('grid', c, 3)"
+    search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    environment = os.environ | {"GRAPHREG_SIMD": isa, "PYTHONPATH": search_path}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_chimeras_meet_their_equations(seed):
+    rng = np.random.default_rng(seed)
+    adjacency = gallery.irregular(40_000, rng, decades=4)
+    n, k, gamma = adjacency.shape[0], int(rng.choice([5, 200, 15_000])), 10 ** rng.uniform(-6, 2)
+    vertices, values = rng.choice(n, k, replace=False), rng.normal(size=k)
+    solution = gr.tikhonov(adjacency, vertices, values, gamma, mean_zero=False, solver="cg")
+    f, b = solution.values - values.mean(), np.zeros(n)
+    b[vertices] = values - values.mean()
+    left = k * gamma * (adjacency.sum(axis=1) * f - adjacency @ f)
+    left[vertices] += f[vertices]
+    assert np.linalg.norm(left - b) <= 1.1e-8 * np.linalg.norm(b)
+    assert solution.report.iterations <= 70
+
+
+@pytest.mark.parametrize("n_jobs", [2, 5])
+def test_cold_and_warm_solves_give_the_same_bits(n_jobs):
+    adjacency, vertices, values, _ = problem("points")
+    graph = gr.Graph(adjacency)
+    runs = [
+        gr.tikhonov(given, vertices, values[:, :3], 1e-3, n_jobs=n_jobs).values
+        for given in (adjacency, graph, graph)
+    ]
+    np.testing.assert_array_equal(runs[0], runs[1])
+    np.testing.assert_array_equal(runs[0], runs[2])
+
+
+def test_the_numbering_does_not_depend_on_the_threads_that_found_it():
+    rng = np.random.default_rng(0)
+    pieces = gallery.expander(30_000, rng), gallery.path(5), gallery.expander(20_000, rng)
+    adjacency = gallery.shuffled(gallery.beside(*pieces), rng)
+    components = connected_components(adjacency)[1]
+    vertices = np.flatnonzero((components == components[0]) | (rng.random(len(components)) < 0.9))
+    values = rng.random(len(vertices))
+    graphs = [gr.Graph(adjacency, n_jobs=n_jobs) for n_jobs in (1, 2, 11)]
+    runs = [gr.tikhonov(graph, vertices, values, 1, n_jobs=1).values for graph in graphs]
+    for graph, run in zip(graphs, runs, strict=True):
+        np.testing.assert_array_equal(graph.components, components)
+        np.testing.assert_array_equal(run, runs[0])
