@@ -169,8 +169,11 @@ MultilevelCg::Move MultilevelCg::find_move(std::size_t depth, Runtime& runtime) 
     float &alpha = move.alpha[c], &beta = move.beta[c];
     beta = move.first || stage.curvature[c] == 0 ? 0 : float(z_ap[c] / stage.curvature[c]);
     double curvature = z_az[c] - beta * z_ap[c];
-    // A direction that rounding has swallowed is dropped, and the next step starts afresh.
-    if (!(curvature > 1e-5 * std::abs(z_az[c]))) curvature = beta = 0;
+    // Where rounding has swallowed the new direction, the search starts afresh along z.
+    if (!(curvature > 1e-5 * std::abs(z_az[c]))) {
+      beta = 0;
+      curvature = z_az[c] > 0 ? z_az[c] : 0;
+    }
     alpha = curvature == 0 ? 0 : float(z_r[c] / curvature);
     stage.curvature[c] = curvature;
     move.energy_gained[c] = alpha * z_r[c];
