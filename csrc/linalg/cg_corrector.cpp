@@ -8,6 +8,9 @@ namespace {
 // Once a step gains less than this share of the energy, single precision has run out.
 constexpr double kLastGain = 1e-9;
 
+// A squared residual that started at 1 or more can underflow in the gain once it is below this.
+constexpr double kVanished = 1e-20;
+
 // The steps still to come, as a multiple of the last, if they shrink as they have on average.
 double tail_factor(double first_gain, double last_gain, int steps) {
   if (steps == 1 || !(first_gain > 0)) return 10;
@@ -36,7 +39,7 @@ Correction CgCorrector::correct(Residual& residual, const Goal& goal, int max_it
       total_gain[c] += gain;
       correction.error[c] = step.largest_change[c] * x_unit[c] *
                             tail_factor(first_gain[c], gain, correction.iterations);
-      if (gain == 0) correction.error[c] = step.residual_squared[c] > 0 ? kUnknownError : 0;
+      if (gain == 0) correction.error[c] = step.residual_squared[c] > kVanished ? kUnknownError : 0;
       const double scale =
           std::max({goal.scale[c], residual.largest_x[c], step.largest_x[c] * x_unit[c]});
       const double norm = std::sqrt(step.residual_squared[c]) * residual.unit[c];
