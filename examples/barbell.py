@@ -1,7 +1,7 @@
 """Bridle and Zhu's barbell: two Gaussian clouds in 3-D, joined by a bar, with one label in each.
 
 As the points grow in number, the harmonic solution (p = 2) turns into two spikes on a plateau. For
-p below d / (d - 1) = 1.5 the drop next to the labels vanishes, and the drop across the bar does not.
+p below d / (d - 1) = 1.5 the drop next to the labels vanishes, and that across the bar does not.
 The limit is approached slowly at p = 1.4, and plainly at p = 1.2.
 """
 

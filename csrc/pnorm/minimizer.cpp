@@ -16,6 +16,9 @@ constexpr double kStageRatio = 2.6, kRoughChange = 0.2;
 // No drop exceeds this, since centred labels span at most 2.
 constexpr double kWidestDrop = 2;
 
+// Even a rough stage leaves no more than this in a flat part, since the next one would amplify it.
+constexpr double kFlat = 1e-7;
+
 // The energy's own rounding error is below this.
 constexpr double kLeastGap = 1e-9;
 
@@ -109,11 +112,11 @@ double Minimizer::solve_lower_bands(const Law& law, const Target& target, Voltag
   for (Newton* above = &newton_; !above->tree().is_resolved(); above = newton.get()) {
     Band band;
     const Index groups = above->tree().group(band.group_of);
-    if (groups == 1) break;
     newton.reset();
-    network =
-        std::make_unique<Network>(network ? *network : network_, network ? bands.back().shifts : x,
-                                  band.group_of, groups, runtime_);
+    network = std::make_unique<Network>(network ? *network : network_,
+                                        network ? bands.back().shifts : x, band.group_of, groups,
+                                        law, std::min(target.change, kFlat), runtime_);
+    if (network->entries() == 0) break;
     newton = std::make_unique<Newton>(*network, options_.method, runtime_);
     band.shifts = Voltages(groups, 0);
     converged &=

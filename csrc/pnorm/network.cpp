@@ -9,6 +9,41 @@ namespace {
 
 constexpr Offset kEntriesPerPiece = 4096;
 
+// An edge between two groups, with from < to.
+struct Crossing {
+  Index from, to;
+  double log_weight, bias;
+};
+
+// A common factor on the weights of an independent part does not move its answer. Levelling the
+// parts lets one band settle them all, where each scale would otherwise take a band of its own.
+//
+// A part's answer lies within the range of the values around it. So if its drops add up to less
+// than the tolerance, as in a dead end, it is settled already.
+void level_parts(std::vector<Crossing>& crossings, const Law& law, double tolerance,
+                 Buffer<bool>& held) {
+  const Index ground = Index(held.size() - 1);
+  std::vector<Index> links(ground);
+  std::iota(links.begin(), links.end(), 0);
+  const auto part_of = [&](Index k) {
+    while (links[k] != k) k = links[k] = links[links[k]];
+    return k;
+  };
+  for (const Crossing& edge : crossings) {
+    if (edge.to != ground) links[part_of(edge.to)] = part_of(edge.from);
+  }
+  std::vector<double> levels(ground, kNoEdge), variations(ground, 0);
+  for (const Crossing& edge : crossings) {
+    variations[part_of(edge.from)] += std::abs(edge.bias);
+    double& level = levels[part_of(edge.from)];
+    const double log_drop = std::log2(std::max(std::abs(edge.bias), law.linear_drop));
+    level = std::max(level, edge.log_weight + (1 - 1 / law.m) * log_drop);
+  }
+  for (Index k = 0; k < ground; ++k) held[k] = variations[part_of(k)] <= tolerance;
+  std::erase_if(crossings, [&](const Crossing& edge) { return held[edge.from]; });
+  for (Crossing& edge : crossings) edge.log_weight -= levels[part_of(edge.from)];
+}
+
 }  // namespace
 
 Voltages copy_of(const Voltages& x, Runtime& runtime) {
@@ -36,15 +71,11 @@ Network::Network(const CsrView& graph, double weight_power, Buffer<bool> held_ro
 }
 
 Network::Network(const Network& fine, const Voltages& x, const Buffer<Index>& group_of,
-                 Index groups, Runtime& runtime)
+                 Index groups, const Law& law, double tolerance, Runtime& runtime)
     : n(groups), held(n, false), offsets(Offset(n) + 1, 0) {
   const Index ground = n - 1;
   held[ground] = true;
   // Only free groups are scanned, since they are usually few. The ground's row mirrors theirs.
-  struct Crossing {
-    Index from, to;
-    double log_weight, bias;
-  };
   std::vector<Crossing> crossings;
   for (Index i = 0; i < fine.n; ++i) {
     const Index from = group_of[i];
@@ -52,10 +83,11 @@ Network::Network(const Network& fine, const Voltages& x, const Buffer<Index>& gr
       const Index to = group_of[fine.columns[e]];
       if (to <= from) continue;
       crossings.push_back({from, to, fine.log_weights[e], fine.drop(x, i, e)});
-      ++offsets[from + 1], ++offsets[to + 1];
     }
     if (i % 16384 == 0) runtime.poll();
   }
+  level_parts(crossings, law, tolerance, held);
+  for (const Crossing& edge : crossings) ++offsets[edge.from + 1], ++offsets[edge.to + 1];
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
 
   // Listing the crossings by one end, and then filing them by the other, sorts every row.

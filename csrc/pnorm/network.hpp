@@ -30,8 +30,10 @@ class Network {
   Network(const CsrView& graph, double weight_power, Buffer<bool> held_rows, Runtime& runtime);
   // The network in which each group of rows moves as one, from voltages x. The last group is held.
   // Edges inside a group are dropped, parallel ones are kept, and each row is sorted by column.
+  // Parts that meet only at the held group are each scaled to the same steepest slope. Those
+  // that are flat to within `tolerance` are held, and lose their edges.
   Network(const Network& fine, const Voltages& x, const Buffer<Index>& group_of, Index groups,
-          Runtime& runtime);
+          const Law& law, double tolerance, Runtime& runtime);
 
   bool is_contracted() const { return biases_.size() > 0; }
   Offset entries() const { return offsets[n]; }

@@ -71,6 +71,8 @@ void SpanningTree::grow(const Network& network, const Depth* depths, Runtime& ru
       best[other] = depths[e];
       parents[other] = row;
       queue.push(other, depths[e]);
+      __builtin_prefetch(&depths[network.offsets[other]]);
+      __builtin_prefetch(&network.columns[network.offsets[other]]);
     }
   };
   for (Index i = 0; i < n_; ++i) best[i] = network.held[i] ? kInTree : kMaxDepth + 1;
