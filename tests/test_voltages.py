@@ -185,6 +185,13 @@ def test_both_solvers_agree_on_hard_graphs(seed):
         assert_allclose(first.values, second.values, atol=5e-6)
 
 
+def test_a_grid_with_weights_over_30_decades():
+    graph = gallery.reweighted(gallery.grid(30, 30), np.random.default_rng(0), 30)
+    vertices = np.arange(0, 900, 91)
+    solution = gr.p_voltages(graph, vertices, vertices % 2, 1.4, max_iter=40)
+    assert np.delete(imbalance(graph, solution.values, 1.4), vertices).max() < 2e-6
+
+
 @pytest.fixture(scope="module")
 def problem():
     rng = np.random.default_rng(3)

@@ -45,9 +45,11 @@ SpanningTree::SpanningTree(const Network& network, const Depth* depths, Runtime&
   // The deepest edge on each row's path to a held or pinned row, as the linear solver sees it.
   Buffer<Depth> tie(n_, 0);
   for (const auto [row, parent, depth] : branches) {
-    if (tie[parent] - depth > kRigidContrast) {
+    const int floating_depth =
+        tie[parent] > kDampedDepth ? kTrustedDepth : tie[parent] - kRigidContrast - 1;
+    if (depth <= floating_depth) {
       // Two pinned rows must never be merged, or nothing would settle the edges between them.
-      merged_depth_ = std::min(merged_depth_, tie[parent] - kRigidContrast - 1);
+      merged_depth_ = std::min(merged_depth_, floating_depth);
       pinned.push_back(parent);
       tie[parent] = 0;
     }

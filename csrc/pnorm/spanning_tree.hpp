@@ -20,6 +20,9 @@ struct SpanningTree {
   // A cluster floats if its ties are this much deeper than its own edges. No real current could
   // then pull it apart by more than kLinearDrop.
   static constexpr int kRigidContrast = 44;
+  // Any cluster of trusted edges floats if its ties are deeper than this. The edges raised to the
+  // floor would hold it back, so that it crept for ever.
+  static constexpr int kDampedDepth = 66;
 
   SpanningTree(const Network& network, const Depth* depths, Runtime& runtime);
 
