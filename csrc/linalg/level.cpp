@@ -139,6 +139,10 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runti
   steps = Buffer<EdgeStep>(step_count);
   degrees = Buffer<float>(size);
   damping = Buffer<float>(size);
+  fill(graph, runtime);
+}
+
+void Level::fill(const LevelGraph& graph, Runtime& runtime) {
   parts.run(runtime, [&](Range rows, Offset) {
     for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
       fill_slice(graph, rows, first, *this);

@@ -13,6 +13,8 @@ namespace graphreg {
 struct Level {
   // `order` lists the graph's rows with the members of each aggregate together.
   Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runtime);
+  // Takes the weights of a graph with the same pattern.
+  void fill(const LevelGraph& graph, Runtime& runtime);
   // Sets `parents` and `shared_parents`.
   void link(const Aggregates& aggregates, const Buffer<Index>& order, const Level& coarse,
             Runtime& runtime);

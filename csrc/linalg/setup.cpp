@@ -40,9 +40,16 @@ std::shared_ptr<const T> Setup::reuse(std::shared_ptr<const T>& slot, const Fits
   std::shared_ptr<const T> piece = slot;
   held.unlock();
   if (piece && fits(*piece)) return piece;
-  piece = std::make_shared<const T>(build());
+  piece = std::make_shared<T>(build());
   held.lock();
   return slot = piece;
+}
+
+void Setup::adjust_weights(Runtime& runtime) {
+  last_factor_.reset();
+  if (!hierarchy_) return;
+  Level& finest = std::const_pointer_cast<Hierarchy>(hierarchy_)->levels[0];
+  finest.fill(LevelGraph::borrow(graph_, unit_, runtime), runtime);
 }
 
 std::unique_ptr<Corrector> Setup::corrector(Method method, const double* anchors,

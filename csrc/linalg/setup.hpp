@@ -35,6 +35,10 @@ class Setup {
     last_factor_.reset();
   }
 
+  // The same for weights that changed little: the coarse levels stay as they are. No corrector made
+  // before may still be in use.
+  void adjust_weights(Runtime& runtime);
+
  private:
   template <class T, class Fits, class Build>
   std::shared_ptr<const T> reuse(std::shared_ptr<const T>& slot, const Fits& fits,
