@@ -28,6 +28,7 @@ class Linearization {
   Derivative probe(const Voltages& x, const Block& step, bool whole_step, double negligible,
                    Buffer<bool>& lopsided, Runtime& runtime);
 
+  const Law& law() const { return law_; }
   const double* slopes() const { return slopes_.data(); }
   const Depth* depths() const { return depths_.data(); }
   bool is_faint(Index row) const { return diagonal[row] < kFaint; }

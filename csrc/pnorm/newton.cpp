@@ -67,7 +67,7 @@ double Newton::step(const Law& law, Voltages& x, Effort& effort) {
   const double m = law.m, accuracy = m == 1 ? kLinearAccuracy : kStepAccuracy;
   tree_.reset();
   effort.linear_iterations +=
-      solver_.solve(lines_.inflow, wary_ ? &tree() : nullptr, accuracy, step_, runtime_);
+      solver_.solve(lines_, wary_ ? &tree() : nullptr, accuracy, step_, runtime_);
   effort.used_cg |= solver_.method() == Method::kCg;
   effort.steps += !network_.is_contracted();
 

@@ -9,6 +9,11 @@ namespace {
 
 constexpr int kMaxIterations = 50;
 
+// The coarse levels are kept until this share of the rows has changed by more than this factor.
+constexpr float kDriftedShare = 0.02f, kDrift = 2;
+// Beyond this m, the few rows that have changed did so by decades, and CG stalls on them.
+constexpr double kSteepestReusedLaw = 4;
+
 // Whether entry e, of the sorted row i of a contracted network, is the first to some free row.
 bool starts_run(const Network& network, Index i, Offset e) {
   return !network.held[i] && !network.held[network.columns[e]] &&
@@ -52,8 +57,18 @@ void StepSolver::merge_parallel_edges(Runtime& runtime) {
   });
 }
 
-int StepSolver::solve(const Block& inflow, const SpanningTree* tree, double accuracy, Block& step,
-                      Runtime& runtime) {
+bool StepSolver::has_drifted(const Buffer<float>& diagonal) const {
+  if (built_diagonal_.empty()) return true;
+  Index drifted = 0;
+  for (Index i = 0; i < network_.n; ++i) {
+    const float now = diagonal[i], then = built_diagonal_[i];
+    drifted += (now > kDrift * then) | (then > kDrift * now);
+  }
+  return drifted > kDriftedShare * network_.n;
+}
+
+int StepSolver::solve(const Linearization& lines, const SpanningTree* tree, double accuracy,
+                      Block& step, Runtime& runtime) {
   runtime.for_each(network_.n, [&](Offset i) {
     anchors_[i] = network_.held[i] ? kHeld : 0;
     step[i][0] = 0;
@@ -62,8 +77,14 @@ int StepSolver::solve(const Block& inflow, const SpanningTree* tree, double accu
   if (tree) {
     for (const Index row : tree->pinned) anchors_[row] = kHeld;
   }
-  setup_->forget_weights();
-  Residual residual(setup_->graph(), anchors_.data(), inflow, step, runtime);
+  // A tree means that the network is delicate, or that progress has been slow.
+  if (tree || lines.law().m > kSteepestReusedLaw || has_drifted(lines.diagonal)) {
+    setup_->forget_weights();
+    built_diagonal_.assign(lines.diagonal.begin(), lines.diagonal.end());
+  } else {
+    setup_->adjust_weights(runtime);
+  }
+  Residual residual(setup_->graph(), anchors_.data(), lines.inflow, step, runtime);
   const Goal goal{{accuracy * residual.norm[0]}, {}, accuracy, 4 * DBL_EPSILON};
   if (!tree || tree->contrast <= safe_contrast()) {
     const auto corrector = setup_->corrector(method_, anchors_.data(), runtime);

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "linalg/solver.hpp"
-#include "pnorm/spanning_tree.hpp"
+#include "pnorm/linearization.hpp"
 
 namespace graphreg::pnorm {
 
@@ -17,18 +17,20 @@ class StepSolver {
   // By how many binary digits a cluster's edges may outweigh its ties before it needs extra care.
   int safe_contrast() const { return method_ == Method::kCholesky ? 26 : 20; }
 
-  // Finds the step that cancels `inflow` to the given relative accuracy, leaving pinned rows
-  // where they are. Returns the number of CG iterations.
-  int solve(const Block& inflow, const SpanningTree* tree, double accuracy, Block& step,
+  // Finds the step that cancels the lines' inflow to the given relative accuracy, leaving pinned
+  // rows where they are. Returns the number of CG iterations.
+  int solve(const Linearization& lines, const SpanningTree* tree, double accuracy, Block& step,
             Runtime& runtime);
 
  private:
   void merge_parallel_edges(Runtime& runtime);
+  bool has_drifted(const Buffer<float>& diagonal) const;
 
   const Network& network_;
   const double* slopes_;
   Csr merged_;  // for a contracted network: without parallel edges, or edges to the held row
   Buffer<double> anchors_;
+  std::vector<float> built_diagonal_;  // when the coarse levels were last built
   std::optional<Setup> setup_;
   Method method_;
 };
