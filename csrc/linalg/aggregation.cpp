@@ -13,13 +13,30 @@ constexpr float kStrong = 0.6f, kHeavier = 4;
 // A root takes at least this many rows, or else all that would follow it if they were free.
 constexpr Index kLeastTaken = 3;
 
+// How much of its neighbours' weight moves with a hub, against its own heaviest edge.
+constexpr float kHubLoad = 1.5f;
+
+// A hub's neighbours move with it, since they have little else. Two such crowds are not one
+// aggregate just because their hubs are neighbours, so a hub follows no other row.
+bool is_hub(const LevelGraph& graph, Index i) {
+  float load = 0;
+  for (Offset e = graph.begins[i], end = graph.ends[i]; e < end; ++e) {
+    const float weight = graph.single(graph.weights[e]);
+    load += weight * (weight / graph.rows[graph.columns[e]].degree);
+  }
+  return load > kHubLoad * graph.rows[i].heaviest;
+}
+
 // In each part, a free row that can take enough free neighbours becomes their root.
 void form_stars(const LevelGraph& graph, const bool* may_join, Index* roots, Runtime& runtime) {
   graph.parts.run(runtime, [&](Range part, Offset) {
-    std::fill(roots + part.begin, roots + part.end, kFree);
+    const Offset usual = graph.entries / graph.n;
+    for (Index i = part.begin; i < part.end; ++i) {
+      roots[i] = !may_join && graph.length(i) > usual && is_hub(graph, i) ? i : kFree;
+    }
     std::vector<Index> taken;
     for (Index i = part.begin; i < part.end; ++i) {
-      if (roots[i] != kFree) continue;
+      if (roots[i] != kFree && roots[i] != i) continue;
       if (Index(taken.size()) < graph.length(i)) taken.resize(graph.length(i));
       const float heaviest_follower = kHeavier * graph.rows[i].degree;
       Index willing = 0, count = 0;
