@@ -58,7 +58,7 @@ def report(timings, workloads):
                     line += f"  costs {cost:.2f}x {other_workload} / {other_name}"
                     if "at_most" in ours:
                         line += verdict(cost <= ours["at_most"], f"at most {ours['at_most']:.3g}x")
-            lines.append(line)
+            lines.append(line + "  " + ours["note"] if "note" in ours else line)
     if len(speedups) > 1:
         lines.append(f"geometric mean against the fastest peer: {geometric_mean(speedups):.2f}x")
     return lines
