@@ -23,7 +23,7 @@ def test_threads(name, n_jobs, measure):
     problem, workload = Problem(CASES[name]), f"threads/{name}"
     wanted = {"relative_to": (workload, "graphreg-1"), "at_most": 1 / 1.7} if n_jobs == 2 else {}
     solution = measure(
-        workload, f"graphreg-{n_jobs}", lambda: problem.solve(n_jobs=n_jobs), rounds=3, **wanted
+        workload, f"graphreg-{n_jobs}", lambda: problem.solve(n_jobs=n_jobs), rounds=5, **wanted
     )
     assert solution.report.residual <= 1e-8
 

@@ -25,7 +25,7 @@ def workload(request, data_folder):
 
 
 def test_graphreg(workload, measure):
-    solution = measure(workload.name, "graphreg", workload.problem.solve, rounds=3, target=2)
+    solution = measure(workload.name, "graphreg", workload.problem.solve, rounds=5, target=2)
     assert relative_residual(workload.A, solution.values[workload.rows], workload.B) <= TOL
 
 

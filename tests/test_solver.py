@@ -63,6 +63,11 @@ def test_every_block_width(columns):
     check_harmonic("points", columns, 3)
 
 
+@pytest.mark.parametrize("columns", [10, 17])
+def test_columns_shared_between_threads(columns):
+    check_harmonic("dense", columns, 2)
+
+
 @pytest.mark.parametrize("isa", ["baseline", "avx2"])
 def test_every_instruction_set(isa):
     script = "import test_solver as t\nfor c in 1, 2, 3, 7, 10, 16: t.check_harmonic('grid', c, 3)"

@@ -18,18 +18,43 @@ double tail_factor(double first_gain, double last_gain, int steps) {
   return std::max(rate / (1 - rate), 0.5);
 }
 
+// Threads usually share the rows. Two take a group of columns each instead where the graph is too
+// small for more, and either has one part or so many edges between its two that passing values from
+// core to core would eat the gain. Returns the columns in a group.
+int group_width(const Level& level, int width, int threads) {
+  constexpr int kGroup = kMaxWidth / 2;  // a narrower one would cost nearly as much
+  const bool mid_sized = level.entries > 10'000 && level.entries < 10'000'000 && level.n < 300'000;
+  if (width <= kGroup || threads == 1 || level.parts.size() > 2 || !mid_sized) return width;
+  const Offset crossing = std::ranges::count_if(level.slices, &Slice::crosses);
+  return level.parts.size() == 1 || 3 * crossing > level.slices.size() ? kGroup : width;
+}
+
 }  // namespace
 
 Correction CgCorrector::correct(Residual& residual, const Goal& goal, int max_iterations, Block& x,
                                 Runtime& runtime) {
   const int width = x.width();
   PerColumn x_unit{}, first_gain{}, total_gain{};
-  for (int c = 0; c < width; ++c) x_unit[c] = residual.unit[c] / cg_.unit();
+  for (int c = 0; c < width; ++c) x_unit[c] = residual.unit[c] / solvers_[0].hierarchy().unit;
+
+  const int group = group_width(solvers_[0].hierarchy().levels[0], width, runtime.threads());
+  const int groups = (width + group - 1) / group;
+  while (std::ssize(solvers_) < groups) solvers_.push_back(solvers_[0].twin());
+  const auto for_groups = [&](const auto& body) {
+    runtime.for_tasks(groups, [&](Offset k, int) {
+      Runtime alone;
+      body(solvers_[k], int(k) * group, groups == 1 ? runtime : alone);
+    });
+  };
 
   Correction correction;
-  cg_.start(residual.values.data(), residual.unit, width, runtime);
+  for_groups([&](MultilevelCg& solver, int first, Runtime& used) {
+    const Range columns{first, std::min(first + group, width)};
+    solver.start(residual.values.data(), width, residual.unit, columns, used);
+  });
   for (bool busy = true; busy && correction.iterations < max_iterations;) {
-    const MultilevelCg::Step step = cg_.step(runtime);
+    MultilevelCg::Step step{};
+    for_groups([&](MultilevelCg& solver, int, Runtime& used) { solver.step(step, used); });
     if (++correction.iterations == 1) first_gain = step.energy_gained;
     busy = false;
     bool exhausted = false;
@@ -52,7 +77,7 @@ Correction CgCorrector::correct(Residual& residual, const Goal& goal, int max_it
     busy &= !exhausted;
     runtime.report("solving", std::max(fraction_done, 0.0));
   }
-  cg_.add_solution(x_unit, x, runtime);
+  for (int k = 0; k < groups; ++k) solvers_[k].add_solution(x_unit, x, runtime);
   return correction;
 }
 

@@ -69,12 +69,13 @@ struct CycleKernels {
   // The same for x alone, where no step follows.
   void (*conclude)(Range, const CgVectors&, const float* alpha, const float* beta, bool first);
 
-  // These two take any rows. single[i] = from[sources[i]] scale, and
-  void (*narrow)(Range, const Index* sources, const double* from, const double* scale,
+  // These two take any rows, and double-precision rows that are `pitch` numbers apart.
+  // single[i] = from[sources[i]] scale.
+  void (*narrow)(Range, const Index* sources, const double* from, int pitch, const double* scale,
                  float* single);
   // to[i] += single[sources[i]] scale.
   void (*widen_add)(Range, const Index* sources, const float* single, const double* scale,
-                    double* to);
+                    double* to, int pitch);
 };
 
 GRAPHREG_DECLARE_PER_ISA(const CycleKernels& cycle_kernels_of_width(int width))

@@ -98,6 +98,7 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
       Pieces<W>::repeat, Pieces<W>::gather;
   using RowLanes<W>::at, RowLanes<W>::put, RowLanes<W>::add_to, RowLanes<W>::raise;
   using Piece = typename Pieces<W>::Piece;
+  using Doubles = Lanes<double, kColumns>;
 
   // As many pieces go in step as leave half the registers free.
   static constexpr int pieces_in_step() {
@@ -307,24 +308,24 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
     }
   }
 
-  static void narrow(Range rows, const Index* sources, const double* from, const double* scales,
-                     float* single) {
-    const auto scale = Lanes<double, kColumns>::load(scales);
+  static void narrow(Range rows, const Index* sources, const double* from, int pitch,
+                     const double* scales, float* single) {
+    const Doubles scale = Doubles::load(scales);
     for (Index i = rows.begin; i < rows.end; ++i) {
       double lanes[W] = {};
-      (RowLanes<kColumns>::at(from, sources[i]) * scale).store(lanes);
+      (Doubles::load(from + Offset(sources[i]) * pitch) * scale).store(lanes);
       for (int c = 0; c < W; ++c) single[Offset(i) * W + c] = float(lanes[c]);
     }
   }
 
   static void widen_add(Range rows, const Index* sources, const float* single, const double* scales,
-                        double* to) {
-    using Wide = RowLanes<kColumns>;
-    const auto scale = Wide::at(scales, 0);
+                        double* to, int pitch) {
+    const Doubles scale = Doubles::load(scales);
     for (Index i = rows.begin; i < rows.end; ++i) {
       double lanes[kColumns];
       for (int c = 0; c < kColumns; ++c) lanes[c] = single[Offset(sources[i]) * W + c];
-      Wide::put(to, i, Wide::at(to, i) + Wide::at(lanes, 0) * scale);
+      double* const row = to + Offset(i) * pitch;
+      (Doubles::load(row) + Doubles::load(lanes) * scale).store(row);
     }
   }
 

@@ -7,7 +7,7 @@ namespace graphreg {
 namespace {
 
 constexpr double kCostDecay = 0.75;  // each level's share of a cycle, against the one above
-constexpr float kDominant = 2;       // an anchor this many times the degree needs no coarser level
+constexpr float kDominant = 0.3f;    // an anchor this share of the degree needs no coarser level
 
 double work_of(const Level& level) { return pass_work(level.n, level.entries); }
 
@@ -20,7 +20,7 @@ MultilevelCg::MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const dou
   const Level& top = levels[0];
   Buffer<float> excess(top.size);
   runtime.for_each(top.size, [&](Offset i) {
-    excess[i] = float(i < top.n ? anchors[top.source_of[i]] / unit() : kHeld);
+    excess[i] = float(i < top.n ? anchors[top.source_of[i]] / hierarchy_->unit : kHeld);
   });
   while (add_stage(std::move(excess), runtime)) excess = coarse_excess(runtime);
 
@@ -33,6 +33,19 @@ MultilevelCg::MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const dou
       visits *= 2;
     }
   }
+}
+
+MultilevelCg MultilevelCg::twin() const {
+  MultilevelCg result;
+  result.hierarchy_ = hierarchy_;
+  for (const Stage& stage : stages_) {
+    Stage& copy = result.stages_.emplace_back();
+    copy.level = stage.level;
+    copy.view = stage.view;
+    copy.steps_per_visit = stage.steps_per_visit;
+    copy.tallies = stage.tallies;
+  }
+  return result;
 }
 
 // Returns whether any row is left for a further level.
@@ -123,16 +136,19 @@ void MultilevelCg::allocate(int width) {
   width_ = width;
 }
 
-void MultilevelCg::start(const double* b, const PerColumn& b_unit, int width, Runtime& runtime) {
+void MultilevelCg::start(const double* b, int pitch, const PerColumn& b_unit, Range columns,
+                         Runtime& runtime) {
+  columns_ = columns;
+  const int width = columns.end - columns.begin;
   kernels_ = &GRAPHREG_DISPATCH(cycle_kernels_of_width)(width);
   if (kernels_->width != width_) allocate(kernels_->width);
   Stage& top = stages_[0];
   const Level& level = *top.level;
   PerColumn scale;
-  for (int c = 0; c < width; ++c) scale[c] = 1 / b_unit[c];
+  for (int c = 0; c < width; ++c) scale[c] = 1 / b_unit[columns.begin + c];
   level.parts.run(runtime, [&](Range rows, Offset) {
-    kernels_->narrow({rows.begin, std::min(rows.end, level.n)}, level.source_of.data(), b,
-                     scale.data(), top.vectors.r);
+    kernels_->narrow({rows.begin, std::min(rows.end, level.n)}, level.source_of.data(),
+                     b + columns.begin, pitch, scale.data(), top.vectors.r);
   });
   std::fill_n(top.vectors.r + Offset(level.n) * width_, (level.size - level.n) * width_, 0);
   top.first_step = true;
@@ -142,16 +158,21 @@ void MultilevelCg::add_solution(const PerColumn& x_unit, Block& x, Runtime& runt
   const Stage& top = stages_[0];
   runtime.for_ranges(x.rows(), 1 << 13, [&](Offset begin, Offset end, int) {
     kernels_->widen_add({Index(begin), Index(end)}, top.level->position_of.data(), top.vectors.x,
-                        x_unit.data(), x[0]);
+                        &x_unit[columns_.begin], x[0] + columns_.begin, x.width());
   });
 }
 
-MultilevelCg::Step MultilevelCg::step(Runtime& runtime) {
+void MultilevelCg::step(Step& step, Runtime& runtime) {
   Stage& top = stages_[0];
   const Move move = find_move(0, runtime);
   advance(top, move, runtime);
-  return {move.energy_gained, total(top.tallies, &Tally::first),
-          largest(top.tallies, &Tally::second), largest(top.tallies, &Tally::third)};
+  const auto fill = [&](PerColumn& all, const PerColumn& own) {
+    std::copy_n(own.begin(), columns_.end - columns_.begin, all.begin() + columns_.begin);
+  };
+  fill(step.energy_gained, move.energy_gained);
+  fill(step.residual_squared, total(top.tallies, &Tally::first));
+  fill(step.largest_change, largest(top.tallies, &Tally::second));
+  fill(step.largest_x, largest(top.tallies, &Tally::third));
 }
 
 MultilevelCg::Move MultilevelCg::find_move(std::size_t depth, Runtime& runtime) {

@@ -21,19 +21,23 @@ class MultilevelCg {
 
   MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const double* anchors, Runtime& runtime);
 
-  // Starts from x = 0 on the right-hand side b / b_unit.
-  void start(const double* b, const PerColumn& b_unit, int width, Runtime& runtime);
-  Step step(Runtime& runtime);
+  // Another solver of the same system, with its own vectors. It must not outlive this one.
+  MultilevelCg twin() const;
+
+  // Starts from x = 0 on some columns of b / b_unit, where b is a block `pitch` columns wide.
+  void start(const double* b, int pitch, const PerColumn& b_unit, Range columns, Runtime& runtime);
+  // Fills in its own columns of `step`.
+  void step(Step& step, Runtime& runtime);
   // Adds x_unit times the solution so far, which is for weights in the hierarchy's unit.
   void add_solution(const PerColumn& x_unit, Block& x, Runtime& runtime) const;
-  double unit() const { return hierarchy_->unit; }
+  const Hierarchy& hierarchy() const { return *hierarchy_; }
 
  private:
   // A level with these anchors.
   struct Stage {
     const Level* level;
-    Buffer<float> excess, inverse_diagonal;
-    Buffer<Index> parents;  // the level's, but the sink for rows that are left out
+    Buffer<float> excess, inverse_diagonal;  // a twin has these three only through `view`
+    Buffer<Index> parents;                   // the level's, but the sink for rows that are left out
     LevelView view;
     int steps_per_visit = 1;
 
@@ -50,6 +54,8 @@ class MultilevelCg {
     bool first;
   };
 
+  MultilevelCg() = default;
+
   bool add_stage(Buffer<float> excess, Runtime& runtime);
   Buffer<float> coarse_excess(Runtime& runtime) const;
   void allocate(int width);
@@ -60,7 +66,8 @@ class MultilevelCg {
 
   std::shared_ptr<const Hierarchy> hierarchy_;
   std::vector<Stage> stages_;
-  int width_ = 0;
+  Range columns_{};
+  int width_ = 0;  // of the vectors
   const CycleKernels* kernels_ = nullptr;
 };
 
