@@ -8,6 +8,7 @@ from solver_cases import CASES, Problem
 from solver_peers import PEERS, TOL, PeerProcess, relative_residual
 
 LONGEST_SECONDS = 60
+ROUNDS = 3
 
 
 class Workload:
@@ -15,6 +16,7 @@ class Workload:
         self.name = f"solve/{name}"
         self.problem = Problem(CASES[name], data_folder)
         self.A, self.B, self.rows = self.problem.system()
+        self.reference = self.problem.solve().values[self.rows]
         fastest = ratios.fastest_peer(ratios.saved_timings()[self.name])
         self.fastest = fastest if fastest and "stopped" not in fastest else None
 
@@ -25,20 +27,24 @@ def workload(request, data_folder):
 
 
 def test_graphreg(workload, measure):
-    solution = measure(workload.name, "graphreg", workload.problem.solve, rounds=5, target=2)
+    solution = measure(workload.name, "graphreg", workload.problem.solve, rounds=ROUNDS, target=2)
     assert relative_residual(workload.A, solution.values[workload.rows], workload.B) <= TOL
 
 
 @pytest.mark.parametrize("peer", [name + order for name in PEERS for order in ("+rcm", "")])
 def test_peer(workload, peer, measure, benchmark):
-    # Only the fastest peer counts, so the others are stopped once they have fallen behind it.
-    is_rival = workload.fastest and workload.fastest["contender"] != peer
-    limit = workload.fastest["seconds"] if is_rival else LONGEST_SECONDS
+    # Only the fastest peer counts. The others are stopped once they have fallen behind it, and
+    # the one that led in the saved runs gets as many rounds as graphreg.
+    leads = workload.fastest and workload.fastest["contender"] == peer
+    limit = workload.fastest["seconds"] if workload.fastest and not leads else LONGEST_SECONDS
     with closing(PeerProcess(peer, workload.A, workload.B)) as process:
-        if not measure(workload.name, peer, lambda: process.solve_within(limit)):
+        rounds = ROUNDS if leads else 1
+        if not measure(workload.name, peer, lambda: process.solve_within(limit), rounds=rounds):
             benchmark.extra_info["stopped"] = True
             return
-        benchmark.extra_info["residual"] = residual = process.residual()
+        X = process.solution()
+    residual = relative_residual(workload.A, X, workload.B)
+    benchmark.extra_info.update(residual=residual, error=float(abs(X - workload.reference).max()))
     # Peers stop on their own estimates, which may be somewhat off.
     if residual <= 10 * TOL:
         workload.fastest = {"contender": peer, "seconds": benchmark.stats["min"]}

@@ -49,6 +49,8 @@ def report(timings, workloads):
                 speedups.append(peer["seconds"] / ours["seconds"])
                 bound = ">" if "stopped" in peer else ""
                 line += f"  {bound}{speedups[-1]:.2f}x {peer['contender']}, {peer['seconds']:.4g} s"
+                if peer.get("error", 0) > 1e-4:
+                    line += f", off by {peer['error']:.1g}"
                 if "target" in ours:
                     line += verdict(speedups[-1] >= ours["target"], f"target {ours['target']}x")
             if "relative_to" in ours:

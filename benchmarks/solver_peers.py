@@ -4,6 +4,7 @@ A peer takes A and returns a function of one column, or of all columns if it is 
 """
 
 import multiprocessing
+from contextlib import suppress
 
 import approx_chol
 import apxchol
@@ -80,7 +81,7 @@ def relative_residual(A, X, B):
 
 
 class PeerProcess:
-    """One solve in a process of its own, which can be stopped. Starting it is not timed."""
+    """A peer in a process of its own, which can be stopped. Starting it is not timed."""
 
     def __init__(self, peer, A, B):
         self._pipe, far_end = multiprocessing.Pipe()
@@ -91,20 +92,19 @@ class PeerProcess:
 
     @staticmethod
     def _serve(pipe, peer, A, B):
-        pipe.recv()
-        try:
-            X = solve(peer, A, B)
-        except (ValueError, RuntimeError, MemoryError):
-            X = np.zeros_like(B)  # a peer that refuses the system is one that does not solve it
-        pipe.send("solved")
-        pipe.send(relative_residual(A, X, B))
+        X = np.zeros_like(B)  # a peer that refuses the system is one that does not solve it
+        while pipe.recv() == "solve":
+            with suppress(ValueError, RuntimeError, MemoryError):
+                X = solve(peer, A, B)
+            pipe.send(True)
+        pipe.send(X)
 
     def solve_within(self, seconds):
-        self._pipe.send("start")
-        return self._pipe.poll(seconds)
+        self._pipe.send("solve")
+        return self._pipe.poll(seconds) and self._pipe.recv()
 
-    def residual(self):
-        self._pipe.recv()
+    def solution(self):
+        self._pipe.send("report")
         return self._pipe.recv()
 
     def close(self):
