@@ -100,14 +100,15 @@ FillBound::FillBound(const CsrView& graph, Runtime& runtime) {
     surplus[i] = std::max(earlier - 1, 0);
   });
   // Fill stays inside the envelope. And without its surplus edges the graph is a forest, so that
-  // eliminating leaves and chains leaves at most two rows for each of them.
+  // eliminating leaves and chains leaves at most two rows for each of them, and in reverse order
+  // each adds at most one entry to a column.
   double envelope = 0, cycles = 0;
   for (Index i = graph.n - 1, low = i; i >= 0; --i) {
     low = std::min(low, lowest[i]);
     envelope += double(i - low) * (i - low);
     cycles += surplus[i];
   }
-  in_reverse_order = cycles == 0 ? graph.n : envelope;
+  in_reverse_order = std::min(envelope, graph.n * (1 + cycles) * (1 + cycles));
   with_best_order = std::min(in_reverse_order, 4.0 * graph.n + std::pow(2 * cycles, 3) / 3);
 }
 
