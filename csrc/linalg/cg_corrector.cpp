@@ -8,6 +8,9 @@ namespace {
 // Once a step gains less than this share of the energy, single precision has run out.
 constexpr double kLastGain = 1e-9;
 
+// A run that needs more steps than this has too weak a preconditioner.
+constexpr int kSlowRun = 15;
+
 // A squared residual that started at 1 or more can underflow in the gain once it is below this.
 constexpr double kVanished = 1e-20;
 
@@ -53,6 +56,9 @@ Correction CgCorrector::correct(Residual& residual, const Goal& goal, int max_it
     solver.start(residual.values.data(), width, residual.unit, columns, used);
   });
   for (bool busy = true; busy && correction.iterations < max_iterations;) {
+    if (correction.iterations == kSlowRun) {
+      for (MultilevelCg& solver : solvers_) solver.plan_cycle(MultilevelCg::kThoroughCycle);
+    }
     MultilevelCg::Step step{};
     for_groups([&](MultilevelCg& solver, int, Runtime& used) { solver.step(step, used); });
     if (++correction.iterations == 1) first_gain = step.energy_gained;

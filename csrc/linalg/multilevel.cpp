@@ -6,8 +6,7 @@
 namespace graphreg {
 namespace {
 
-constexpr double kCostDecay = 0.75;  // each level's share of a cycle, against the one above
-constexpr float kDominant = 0.3f;    // an anchor this share of the degree needs no coarser level
+constexpr float kDominant = 0.3f;  // an anchor this share of the degree needs no coarser level
 
 double work_of(const Level& level) { return pass_work(level.n, level.entries); }
 
@@ -23,15 +22,17 @@ MultilevelCg::MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const dou
     excess[i] = float(i < top.n ? anchors[top.source_of[i]] / hierarchy_->unit : kHeld);
   });
   while (add_stage(std::move(excess), runtime)) excess = coarse_excess(runtime);
+  plan_cycle(kLightCycle);
+}
 
-  // A level gets a second step where the cycle's cost still falls geometrically with depth.
-  double visits = 1, allowance = work_of(top);
-  for (std::size_t depth = 1; depth < stages_.size(); ++depth) {
-    allowance *= kCostDecay;
-    if (levels[depth].entries > 0 && 2 * visits * work_of(levels[depth]) <= allowance) {
-      stages_[depth].steps_per_visit = 2;
-      visits *= 2;
-    }
+// A level gets a second step where the cycle's cost still falls geometrically with depth.
+void MultilevelCg::plan_cycle(double cost_decay) {
+  double visits = 1, allowance = work_of(*stages_[0].level);
+  for (Stage& stage : std::span(stages_).subspan(1)) {
+    allowance *= cost_decay;
+    const bool affordable = 2 * visits * work_of(*stage.level) <= allowance;
+    stage.steps_per_visit = stage.level->entries > 0 && affordable ? 2 : 1;
+    visits *= stage.steps_per_visit;
   }
 }
 

@@ -21,6 +21,10 @@ class MultilevelCg {
 
   MultilevelCg(std::shared_ptr<const Hierarchy> hierarchy, const double* anchors, Runtime& runtime);
 
+  // What each level may cost in a cycle, against the one above. The light cycle is the default.
+  static constexpr double kLightCycle = 0.55, kThoroughCycle = 0.85;
+  void plan_cycle(double cost_decay);
+
   // Another solver of the same system, with its own vectors. It must not outlive this one.
   MultilevelCg twin() const;
 
