@@ -9,6 +9,7 @@ namespace graphreg::bindings {
 void bind_graph(py::module_& module);
 void bind_regularize(py::module_& module);
 void bind_spectral(py::module_& module);
+void bind_filters(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_pnorm(py::module_& module);
 
@@ -34,6 +35,7 @@ PYBIND11_MODULE(_core, module) {
   bind_graph(module);
   bind_regularize(module);
   bind_spectral(module);
+  bind_filters(module);
   bind_neighbors(module);
   bind_pnorm(module);
 }
