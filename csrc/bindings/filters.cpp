@@ -22,8 +22,9 @@ void bind_filters(py::module_& module) {
   module.def("resolve", [](GraphSolver& solver, const Array<float>& signals, double shift,
                            const SolveOptions& options, const Execution& execution) {
     if (!(shift > 0)) throw std::invalid_argument("shift must be positive");
-    return mapped(solver, signals, execution,
-                  [&](Signals x, Runtime& runtime) { return resolve(solver, x, shift, options, runtime); });
+    return mapped(solver, signals, execution, [&](Signals x, Runtime& runtime) {
+      return resolve(solver, x, shift, options, runtime);
+    });
   });
   module.def("filter", [](GraphSolver& solver, const Array<float>& signals,
                           const Array<double>& coefficients, const Execution& execution) {

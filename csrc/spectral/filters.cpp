@@ -33,10 +33,13 @@ Buffer<float> by_component(GraphSolver& solver, Signals x, double at_zero, Runti
         if (!a) map = make_map(a.emplace(solver.laplacian(component, used), true, used), used);
         block = map(block);
       }
-      each_entry(first, count, [&](Index i, Offset c, Offset at) { result[at] = float(block(i, c)); });
+      each_entry(first, count,
+                 [&](Index i, Offset c, Offset at) { result[at] = float(block(i, c)); });
     });
   };
-  const auto is_large = [&](Index c) { return graph.component(c).n > std::min<Offset>(2000, n / 2); };
+  const auto is_large = [&](Index c) {
+    return graph.component(c).n > std::min<Offset>(2000, n / 2);
+  };
   for (Index c = 0; c < graph.n_components(); ++c) {
     if (is_large(c)) run(c, runtime);
   }
@@ -54,7 +57,8 @@ Buffer<float> by_component(GraphSolver& solver, Signals x, double at_zero, Runti
 Buffer<float> resolve(GraphSolver& solver, Signals x, double shift, const SolveOptions& options,
                       Runtime& runtime) {
   return by_component(solver, x, 1 / shift, runtime, [&](const Operator& a, Runtime& used) {
-    const auto inverse = std::make_shared<Inverse>(a, Vector::Constant(a.n(), shift / 2), options, used);
+    const auto inverse =
+        std::make_shared<Inverse>(a, Vector::Constant(a.n(), shift / 2), options, used);
     return [inverse, &used](DenseIn block) -> Dense { return inverse->apply(block, used) / 2; };
   });
 }

@@ -1,5 +1,7 @@
 """Semi-supervised learning on large sparse graphs: give it a few labels, get the rest."""
 
+from typing import TYPE_CHECKING, Any
+
 from graphreg import bounds
 from graphreg._builders import complete_graph, knn_graph, knn_graphs, neighbors_graph, radius_graph
 from graphreg._graph import Graph
@@ -12,9 +14,15 @@ from graphreg._smoothness import Heat, Laplacian
 from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
 from graphreg._voltages import VoltageReport, VoltageSolution, p_laplace, p_resistance, p_voltages
 
+if TYPE_CHECKING:
+    from graphreg._estimators.classifier import GraphClassifier
+    from graphreg._estimators.regressor import GraphRegressor
+
 __all__ = [
     "ConvergenceError",
     "Graph",
+    "GraphClassifier",
+    "GraphRegressor",
     "Heat",
     "KernelForm",
     "Laplacian",
@@ -42,3 +50,16 @@ __all__ = [
     "radius_graph",
     "tikhonov",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # Importing scikit-learn takes a second, so it waits until an estimator is wanted.
+    if name not in ("GraphClassifier", "GraphRegressor"):
+        raise AttributeError(f"module 'graphreg' has no attribute {name!r}")
+    from graphreg._estimators import classifier, regressor
+
+    return classifier.GraphClassifier if name == "GraphClassifier" else regressor.GraphRegressor
+
+
+def __dir__() -> list[str]:
+    return __all__

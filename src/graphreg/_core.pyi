@@ -217,8 +217,21 @@ def poisson(
     execution: Execution,
     /,
 ) -> _Filled: ...
-def resolve(solver: GraphSolver, signals: NDArray[Any], shift: float, options: SolveOptions, execution: Execution, /) -> NDArray[np.float32]: ...
-def filter(solver: GraphSolver, signals: NDArray[Any], coefficients: NDArray[np.float64], execution: Execution, /) -> NDArray[np.float32]: ...
+def resolve(
+    solver: GraphSolver,
+    signals: NDArray[Any],
+    shift: float,
+    options: SolveOptions,
+    execution: Execution,
+    /,
+) -> NDArray[np.float32]: ...
+def filter(
+    solver: GraphSolver,
+    signals: NDArray[Any],
+    coefficients: NDArray[np.float64],
+    execution: Execution,
+    /,
+) -> NDArray[np.float32]: ...
 def low_eigenpairs(
     solver: GraphSolver,
     count: int,

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from graphreg import _core
 from graphreg._checks import check_flag, check_integer
 
-Progress = bool | Callable[[str, float], object] | None
+Reporter = Callable[[str, float], object]
+Progress = bool | Reporter | None
 
 _MAX_THREADS = 256
 
@@ -21,12 +22,15 @@ def thread_count(n_jobs: int | None) -> int:
     return min(jobs, _MAX_THREADS) if jobs > 0 else max(_core.usable_cores() + 1 + jobs, 1)
 
 
+def _ignore(stage: str, fraction: float) -> None:
+    pass
+
+
 @contextmanager
-def execution(n_jobs: int | None = None, progress: Progress = None) -> Iterator[_core.Execution]:
-    """Tell the core how to run. `progress` is True for a bar, or a callable (stage, fraction)."""
-    threads = thread_count(n_jobs)
+def reporter(progress: Progress) -> Iterator[Reporter]:
+    """Return what to tell of progress. `progress` is True for a bar, or such a callable itself."""
     if callable(progress):
-        yield _core.Execution(threads, progress)
+        yield progress
         progress("done", 1.0)
     elif progress is not None and check_flag("progress", progress):
         from tqdm import tqdm
@@ -37,7 +41,22 @@ def execution(n_jobs: int | None = None, progress: Progress = None) -> Iterator[
                 bar.n = fraction
                 bar.set_description(stage)
 
-            with execution(threads, draw) as drawn:
+            with reporter(draw) as drawn:
                 yield drawn
     else:
-        yield _core.Execution(threads, None)
+        yield _ignore
+
+
+def stretch(report: Reporter, begin: float, end: float) -> Reporter:
+    """For a step that makes up this stretch of a longer job."""
+    return lambda stage, fraction: (
+        stage == "done" or report(stage, begin + fraction * (end - begin))
+    )
+
+
+@contextmanager
+def execution(n_jobs: int | None = None, progress: Progress = None) -> Iterator[_core.Execution]:
+    """Tell the core how to run."""
+    threads = thread_count(n_jobs)
+    with reporter(progress) as report:
+        yield _core.Execution(threads, None if report is _ignore else report)

@@ -322,6 +322,14 @@ class Graph:
         adjacency.data *= np.repeat(sides, np.diff(adjacency.indptr)) == sides[adjacency.indices]
         return Graph._from_core(Graph(adjacency)._core, self._names)
 
+    def _unnamed(self) -> Graph:
+        """The same graph and set-up, with vertices known by position."""
+        if self._names is None:
+            return self
+        graph = Graph._from_core(self._core)
+        graph._solver = self._solver
+        return graph
+
     def _require_two_vertices(self) -> None:
         if self.n_vertices == 1:
             raise ValueError("a graph of one vertex has no second eigenvalue")

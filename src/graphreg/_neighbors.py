@@ -154,6 +154,10 @@ class NeighborIndex:
         with execution(n_jobs, progress) as run, single_threaded_blas():
             return Neighbors(*self._core.nearest(queries, k, run))
 
+    def _of_rows(self, rows: NDArray[Any], k: int, n_jobs: int | None) -> NeighborIndex:
+        options: dict[str, Any] = self._options | {"k": k}
+        return NeighborIndex(self._points[rows], **options, copy=False, n_jobs=n_jobs)
+
     def __repr__(self) -> str:
         return f"<NeighborIndex: {self.shape[0]} points, {self.shape[1]} features>"
 

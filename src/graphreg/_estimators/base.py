@@ -1,0 +1,316 @@
+"""What the classifier and the regressor share: input, the fit's course, and the labelling loop."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from graphreg import bounds
+from graphreg._blas import single_threaded_blas
+from graphreg._checks import check_choice, check_integer, check_pickle_format
+from graphreg._estimators import neighborhoods, targets
+from graphreg._estimators.candidates import Table
+from graphreg._estimators.diffusion import Diffusion
+from graphreg._estimators.fold_trials import cross_validate, quietly
+from graphreg._estimators.named import METHODS, named_method
+from graphreg._estimators.neighborhoods import Neighborhood
+from graphreg._estimators.selection import Selection
+from graphreg._estimators.suggestions import most_worth_labelling
+from graphreg._execution import Progress, Reporter, reporter, stretch
+from graphreg._features import checked_csr, checked_features
+from graphreg._graph import Graph
+from graphreg._labels import read_vertices
+from graphreg._solution import UnreachedWarning
+
+_PICKLE_FORMAT = 1
+
+
+class GraphEstimator(BaseEstimator):  # type: ignore[misc]
+    """Subclasses turn `_labels` into columns of targets, and smoothed columns into an answer."""
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        affinity: str = "knn",
+        n_neighbors: int | None = None,
+        metric: str = "auto",
+        unlabeled: object = "auto",
+        gamma: float = 1e-3,
+        smoothness: Any = None,
+        mean_zero: bool = True,
+        power: int = 2,
+        mu: float = 1e-3,
+        p: float = 1.4,
+        exponent: float = 3.0,
+        n_jobs: int | None = None,
+        progress: Progress = None,
+    ) -> None:
+        self.method, self.affinity, self.n_neighbors = method, affinity, n_neighbors
+        self.metric, self.unlabeled = metric, unlabeled
+        self.gamma, self.smoothness, self.mean_zero = gamma, smoothness, mean_zero
+        self.power, self.mu, self.p, self.exponent = power, mu, p, exponent
+        self.n_jobs, self.progress = n_jobs, progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fill in the unlabelled rows of y.
+
+        Parameters
+        ----------
+        X : array_like, sparse matrix, DataFrame or Graph
+            Features, one point a row; or an adjacency matrix if `affinity` is "precomputed".
+        y : array_like with a row for each point
+            NaN, None, `pd.NA` and masked entries are unlabelled; see also `unlabeled`. On a graph
+            with names, a Series or DataFrame is aligned by its index, and may omit vertices.
+        """
+        # The work is done on a copy, so that a failure leaves an earlier fit whole.
+        work = type(self).__new__(type(self))
+        work.__dict__.update(self.get_params(deep=False))
+        with reporter(self.progress) as report, single_threaded_blas():
+            work._fit(X, y, report)
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        self.__dict__.update(vars(work))
+        if not self.reached_.all():
+            warnings.warn(
+                f"{np.count_nonzero(~self.reached_)} of {len(self.reached_)} vertices are in "
+                "components without a label, so they get the average answer; see reached_",
+                UnreachedWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def add_labels(self, vertices: Any, labels: Any) -> Self:
+        """Label more rows, or correct some, at a fraction of the cost of `fit`.
+
+        The graphs are kept. So is what `method="auto"` chose, until the labels grow by a quarter.
+
+        Parameters
+        ----------
+        vertices : array_like of shape (k,)
+            Row numbers, or names on a graph that has them.
+        labels : array_like with a row for each
+        """
+        check_is_fitted(self)
+        new = read_vertices(self.graph_, vertices)
+        length, rows, values = self._read(labels, None)
+        if length != len(new) or len(rows) != length or len(np.unique(new)) != length:
+            raise ValueError(
+                f"pass distinct vertices and a label for each; got {len(rows)} for {len(new)}"
+            )
+        kept = ~np.isin(self._vertices, new)
+        work = type(self).__new__(type(self))
+        work.__dict__.update(vars(self))
+        work._vertices = np.concatenate([self._vertices[kept], new])
+        work._labels = self._joined(self._labels[kept], values)
+        if not kept.all():
+            work._selection = None
+        with reporter(self.progress) as report, single_threaded_blas():
+            work._learn(report)
+        self.__dict__.update(vars(work))
+        return self
+
+    def suggest(self, count: int = 1) -> NDArray[Any]:
+        """Return the unlabelled rows most worth labelling next, best first.
+
+        They lie in uncertain regions, far from the labels and from each other. On a graph with
+        names, these are names.
+        """
+        check_is_fitted(self)
+        diffusion = Diffusion(self._neighborhoods[0].graph, self.n_jobs)
+        count = check_integer("count", count, 1)
+        return self._as_given(most_worth_labelling(diffusion, self._doubt(), self._vertices, count))
+
+    def suspicious_labels(self) -> NDArray[Any]:
+        """Return the labelled rows that the other labels contradict, the least believable first."""
+        check_is_fitted(self)
+        surprise = self._surprise()
+        order = np.argsort(-surprise, kind="stable")
+        return self._as_given(self._vertices[order[surprise[order] > 1]])
+
+    def certify(self, *, delta: float = 0.1) -> bounds.Certificate:
+        """Return the generalization bound of a model fitted with ``method="tikhonov"``."""
+        check_is_fitted(self)
+        if self.method != "tikhonov" or not self.mean_zero:
+            raise ValueError('the bound holds only for method="tikhonov" with mean_zero=True')
+        options = named_method(self.get_params(deep=False))[1]
+        del options["mean_zero"]
+        values = self._targets()[0]
+        values = values[:, 0] if values.shape[1] == 1 else values
+        return bounds.certify(
+            self.graph_._unnamed(), self._vertices, values, delta=delta, **options
+        )
+
+    def _fit(self, X: Any, y: Any, report: Reporter) -> None:
+        check_choice("method", self.method, METHODS)
+        check_choice("affinity", self.affinity, ("knn", "precomputed"))
+        check_choice("metric", self.metric, ("auto", "euclidean", "cosine"))
+        if self.n_neighbors is not None:
+            check_integer("n_neighbors", self.n_neighbors, 1)
+        if isinstance(X, Graph) or self.affinity == "precomputed":
+            X = X if isinstance(X, Graph) else self._precomputed_graph(X)
+            n = self.n_features_in_ = X.n_vertices
+        else:
+            X = self._checked_points(X, reset=True)
+            n = X.shape[0]
+        length, rows, labels = self._read(y, self.unlabeled)
+        vertices = targets.place(X, n, y, length, rows)
+        order = np.argsort(vertices)
+        self._vertices, self._labels = vertices[order], labels[order]
+        self._selection: Selection | None = None
+        if isinstance(X, Graph):
+            self._neighborhoods = [Neighborhood(X)]
+        else:
+            self._neighborhoods = neighborhoods.of_features(
+                X,
+                self.n_neighbors,
+                self._metric_for(X),
+                self.method == "auto",
+                self.n_jobs,
+                stretch(report, 0, 0.4),
+            )
+        self._learn(stretch(report, 0.4, 1))
+
+    def _learn(self, report: Reporter) -> None:
+        values, codes = self._targets()
+        best = self._neighborhoods[0]
+        self._held_out: Table | None = None
+        self.selection_: list[dict[str, Any]] = []
+        if self.method != "auto":
+            function, options = named_method(self.get_params(deep=False))
+            scores = quietly(
+                function, best.graph, self._vertices, values, **options, progress=report
+            )
+        elif (values == values[0]).all():
+            self._held_out, scores = values, np.tile(values[0], (best.graph.n_vertices, 1))
+        else:
+            mean = values.mean(axis=0)
+            unit = 1 if codes is not None else np.maximum(np.abs(values - mean).max(axis=0), 1e-300)
+            centred = (values - mean) / unit
+
+            def choosing(fraction: float) -> None:
+                report("choosing", 0.9 * fraction)
+
+            if self._selection is not None and self._selection.can_take(centred):
+                self._selection.update(self._vertices, centred, choosing)
+            else:
+                self._selection = Selection(
+                    self._neighborhoods, self._vertices, centred, codes, self.n_jobs, choosing
+                )
+            best, self.selection_ = self._selection.best, self._selection.table
+            scores = mean + unit * self._selection.scores
+            self._held_out = mean + unit * self._selection.held_out
+        self.graph_, self._index, self._column_scales = best.graph, best.index, best.column_scales
+        components = self.graph_.components
+        self.reached_: NDArray[np.bool_] = np.isin(components, components[self._vertices])
+        scores[~self.reached_] = values.mean(axis=0)
+        self._decide(scores)
+
+    def _held_out_targets(self) -> Table:
+        """Each label as predicted without it. For a named method, that costs ten more fits."""
+        if self._held_out is None:
+            values, vertices = self._targets()[0], self._vertices
+            function, options = named_method(self.get_params(deep=False))
+
+            def predict(rows: NDArray[np.intp]) -> Table:
+                return quietly(function, self.graph_, vertices[rows], values[rows], **options)
+
+            self._held_out = cross_validate(predict, vertices, values, len(self.reached_))
+        return self._held_out
+
+    def _induce(self, X: Any, table: Table) -> Table:
+        """Carry a row for each vertex over to new points."""
+        check_is_fitted(self)
+        if isinstance(X, Graph):
+            if X._core is not self.graph_._core and (
+                X.n_vertices != len(table) or (X.adjacency != self.graph_.adjacency).nnz
+            ):
+                raise ValueError("X is not the graph that was fitted; fit on it instead")
+            return table.copy()
+        if self._index is None:
+            ties = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+            check_non_negative(ties, "X, the new points' affinities to the fitted ones")
+        else:
+            points = self._checked_points(X, reset=False)
+            if self._column_scales is not None:
+                points = (
+                    points.toarray() if scipy.sparse.issparse(points) else points
+                ) / self._column_scales
+            ties = neighborhoods.attach(self._index, points, self.n_jobs)
+        return neighborhoods.average(ties, table, table[self._vertices].mean(axis=0))
+
+    def _precomputed_graph(self, X: Any) -> Graph:
+        validate_data(self, X, skip_check_array=True)
+        return Graph(X, n_jobs=self.n_jobs)
+
+    def _checked_points(self, X: Any, reset: bool) -> Any:
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.ma.filled(X.astype(float), np.nan)
+        points = validate_data(
+            self,
+            checked_csr("X", X) if scipy.sparse.issparse(X) and X.ndim == 2 else X,
+            accept_sparse="csr",
+            dtype=[np.float64, np.float32, np.uint8],
+            ensure_all_finite=False,
+            ensure_min_samples=2 if reset else 1,
+            reset=reset,
+        )
+        stored = points.data if scipy.sparse.issparse(points) else points
+        if stored.dtype.kind == "f" and not (finite := np.isfinite(stored)).all():
+            first = np.argmin(finite)
+            sparse = scipy.sparse.issparse(points)
+            row = (
+                np.searchsorted(points.indptr, first, "right") - 1
+                if sparse
+                else first // points.shape[1]
+            )
+            raise ValueError(f"X has NaN or infinity in row {row}; impute or drop it")
+        return checked_features("X", points, min_rows=1)
+
+    def _metric_for(self, X: Any) -> Any:
+        if self.metric != "auto":
+            return self.metric
+        # Wide sparse rows are mostly documents, whose lengths say little.
+        is_text = (
+            scipy.sparse.issparse(X)
+            and X.shape[1] >= 1000
+            and X.nnz < 0.1 * np.prod(X.shape, dtype=float)
+        )
+        return "cosine" if is_text and abs(X).sum(axis=1).all() else "euclidean"
+
+    def _as_given(self, vertices: NDArray[np.intp]) -> NDArray[Any]:
+        return vertices if self.graph_.names is None else self.graph_.names[vertices]
+
+    def _labelled_part(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+        """The labels in y, their predictions and their weights, for `score`."""
+        predicted = self.predict(X)
+        length, rows, labels = self._read(y, self._marker_for_scoring(), warn=False)
+        vertices = targets.place(X, len(predicted), y, length, rows)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return labels, predicted[vertices], weights
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.affinity == "precomputed"
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self), format=_PICKLE_FORMAT)
+        if "_neighborhoods" in state:
+            state["_neighborhoods"] = [vars(n) for n in self._neighborhoods]
+            state["_selection"] = None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_pickle_format("estimator", state["format"], _PICKLE_FORMAT)
+        self.__dict__.update(state)
+        del self.__dict__["format"]
+        if "_neighborhoods" in state:
+            self._neighborhoods = [Neighborhood(**fields) for fields in state["_neighborhoods"]]

@@ -1,0 +1,42 @@
+"""What the ways of trying models share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One linear smoother of the centred labels."""
+
+    graph: int  # a position among the neighbourhoods
+    power: int
+    modes: int  # how many eigenvectors count as equally smooth; 0 for a plain power
+    noise: float
+    log_prior: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How m candidates did on k labels of c columns. Class scores are scaled to a size of 1."""
+
+    held_out: Table  # (m, k, c): each label as predicted without it
+    evidence: Table  # (m, c): the log marginal likelihood, or NaN
+    blend: Callable[[Table], Table]  # from weights (m, c) to predictions (n, c)
+
+    @staticmethod
+    def joined(trials: list[Trial]) -> Trial:
+        ends = np.cumsum([len(trial.evidence) for trial in trials])
+
+        def blend(weights: Table) -> Table:
+            pairs = zip(trials, np.split(weights, ends[:-1]), strict=True)
+            return np.asarray(sum(trial.blend(own) for trial, own in pairs if own.any()))
+
+        held_out, evidence = [t.held_out for t in trials], [t.evidence for t in trials]
+        return Trial(np.concatenate(held_out), np.concatenate(evidence), blend)

@@ -1,0 +1,232 @@
+"""Semi-supervised classification."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
+
+from graphreg._checks import is_pandas
+from graphreg._estimators import decision, targets
+from graphreg._estimators.base import GraphEstimator
+from graphreg._estimators.candidates import Table
+from graphreg._execution import Progress
+from graphreg._methods import check_prior, class_mass_normalize
+
+# The model's own confidence counts as this many held-out labels.
+_WEIGHT_OF_CONFIDENCE = 20
+
+
+class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
+    """Classify every point from a few labels, with nothing to tune.
+
+    Parameters
+    ----------
+    method : str
+        "auto" averages over graphs, powers of the Laplacian and amounts of regularization by how
+        well each predicts held-out labels, and then moves the classes' borders to where the graph
+        is thin. Or name one method: "tikhonov", "interpolate", "harmonic", "iterated_laplacian",
+        "poisson", "p_voltages" or "p_laplace".
+    class_prior : array_like, dict or Series, optional
+        The classes' sizes or shares, if you know them, in the order of `classes_`. "auto" holds the
+        predictions to them, and a named method uses class mass normalisation.
+    affinity : {"knn", "precomputed"}
+        Whether an array X holds features or is an adjacency matrix.
+    n_neighbors : int, optional
+        By default "auto" weighs 10 against 50, and a named method uses 10. Few points get fewer.
+    metric : {"auto", "euclidean", "cosine"}
+        "auto" is cosine for wide sparse rows, such as TF-IDF, and otherwise Euclidean.
+    unlabeled : object
+        What marks an unlabelled row, besides missing entries. "auto" is -1 or "-1", unless y has
+        missing entries or is exactly {-1, +1}. None is nothing.
+    gamma, smoothness, mean_zero, power, mu, p, exponent
+        For the named methods that take them. `smoothness` is ``Laplacian()`` by default.
+    n_jobs, progress
+        As in `tikhonov`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (c,)
+    transduction_ : ndarray of shape (n,)
+        Each row's class. Given labels are kept.
+    label_distributions_ : ndarray of shape (n, c)
+        Probabilities, which "auto" calibrates on held-out labels.
+    reached_ : ndarray of bool
+        False in components of a given graph that have no label. They get the classes' shares.
+    graph_ : Graph
+        The graph that counted most.
+    selection_ : list of dict
+        Each model that "auto" tried, with its held-out loss and its weight.
+
+    Examples
+    --------
+    >>> import graphreg as gr, numpy as np
+    >>> from sklearn.datasets import make_moons
+    >>> X, truth = make_moons(300, noise=0.05, random_state=0)
+    >>> y = np.where(np.arange(300) < 4, truth, -1)
+    >>> float(np.mean(gr.GraphClassifier().fit(X, y).transduction_ == truth))
+    1.0
+    """
+
+    _error: float | None
+
+    def __init__(
+        self,
+        method: str = "auto",
+        class_prior: Any = None,
+        *,
+        affinity: str = "knn",
+        n_neighbors: int | None = None,
+        metric: str = "auto",
+        unlabeled: object = "auto",
+        gamma: float = 1e-3,
+        smoothness: Any = None,
+        mean_zero: bool = True,
+        power: int = 2,
+        mu: float = 1e-3,
+        p: float = 1.4,
+        exponent: float = 3.0,
+        n_jobs: int | None = None,
+        progress: Progress = None,
+    ) -> None:
+        self.class_prior = class_prior
+        super().__init__(
+            method,
+            affinity=affinity,
+            n_neighbors=n_neighbors,
+            metric=metric,
+            unlabeled=unlabeled,
+            gamma=gamma,
+            smoothness=smoothness,
+            mean_zero=mean_zero,
+            power=power,
+            mu=mu,
+            p=p,
+            exponent=exponent,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+
+    def predict_proba(self, X: Any) -> Table:
+        """Return new points' probabilities, as a weighted mean over their nearest fitted points.
+
+        After a fit on a graph, X is their affinities to its vertices, or the `Graph` itself.
+        """
+        check_is_fitted(self)
+        return np.minimum(self._induce(X, self.label_distributions_), 1)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return new points' classes. X is as in `predict_proba`."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the labelled rows of y."""
+        labels, predicted, weights = self._labelled_part(X, y, sample_weight)
+        return float(accuracy_score(labels, predicted, sample_weight=weights))
+
+    @property
+    def estimated_error_(self) -> float:
+        """The share of the unlabelled rows that the model expects to have wrong."""
+        check_is_fitted(self)
+        if self._error is None:
+            wrong = self._held_out_targets().argmax(axis=1) != self._targets()[1]
+            self._error = float(wrong.mean())
+        return self._error
+
+    def _read(
+        self, y: Any, unlabeled: object, warn: bool = True
+    ) -> tuple[int, targets.Rows, NDArray[Any]]:
+        return targets.read_classes(y, unlabeled, warn=warn)
+
+    def _marker_for_scoring(self) -> object:
+        """A test set may look unlike the training set, so what -1 meant there decides."""
+        if not (isinstance(self.unlabeled, str) and self.unlabeled == "auto"):
+            return self.unlabeled
+        classes = self.classes_.tolist()
+        return None if -1 in classes or "-1" in classes else targets.MINUS_ONE
+
+    def _joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        if old.dtype.kind == new.dtype.kind:
+            return np.concatenate([old, new])
+        return targets.class_array(np.concatenate([old.astype(object), new.astype(object)]))
+
+    def _targets(self) -> tuple[Table, decision.Codes]:
+        classes, codes = np.unique(self._labels, return_inverse=True)
+        return (codes[:, None] == np.arange(len(classes))).astype(float), codes
+
+    def _known_shares(self) -> Table | None:
+        prior = self.class_prior
+        if isinstance(prior, Mapping) or is_pandas(prior, "Series"):
+            if absent := [c for c in self.classes_.tolist() if c not in prior]:
+                raise ValueError(f"class_prior has no entry for the class {absent[0]!r}")
+            prior = [prior[c] for c in self.classes_.tolist()]
+        return None if prior is None else check_prior("class_prior", prior, len(self.classes_))
+
+    def _decide(self, scores: Table) -> None:
+        self.classes_: NDArray[Any] = np.unique(self._labels)
+        values, codes = self._targets()
+        known, mean = self._known_shares(), values.mean(axis=0)
+        free = self.reached_.copy()
+        free[self._vertices] = False
+        self._error = None
+        if self._selection is not None:
+            scores -= mean
+            probabilities = self._calibrated(scores, codes, free, known)
+        else:
+            if self.method == "poisson":
+                # The size of its scores depends on the weights' unit, so only their order counts.
+                scores -= mean
+                scores = softmax(3 * scores / (scores[self.reached_].std() + 1e-300), axis=1)
+            probabilities = scores.clip(0) + 1e-300
+            if known is not None and free.any():
+                probabilities[free] = class_mass_normalize(probabilities[free], known) + 1e-300
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        probabilities[self._vertices] = values
+        if not self.reached_.all():
+            average = probabilities[self.reached_].mean(axis=0)
+            probabilities[~self.reached_] = average if known is None else known
+        self.label_distributions_: Table = probabilities
+        self.transduction_ = self.classes_[probabilities.argmax(axis=1)]
+
+    def _calibrated(
+        self, scores: Table, codes: decision.Codes, free: NDArray[np.bool_], known: Table | None
+    ) -> Table:
+        assert self._selection is not None
+        held_out, shares = self._selection.held_out, decision.smoothed_shares(codes)
+        sharpness = decision.fit_sharpness(held_out, codes, shares)
+        offsets = np.log(shares) - np.log(shares).mean()
+        logits = sharpness * scores + offsets
+        self._held_out = softmax(sharpness * held_out + offsets, axis=1)
+
+        testable = np.bincount(codes)[codes] > 1
+        mistakes = np.count_nonzero((self._held_out.argmax(axis=1) != codes) & testable)
+        sample = logits[free][:: 1 + len(logits) // 2000] if free.any() else logits
+        doubt = 1 - softmax(sample, axis=1).max(axis=1).mean()
+        error = (mistakes + _WEIGHT_OF_CONFIDENCE * doubt) / (
+            testable.sum() + _WEIGHT_OF_CONFIDENCE
+        )
+        unreached = np.count_nonzero(~self.reached_) / max(len(free) - len(codes), 1)
+        self._error = float((1 - unreached) * error + unreached * (1 - shares.max()))
+        if not free.any():
+            return softmax(logits, axis=1)
+        scale = sharpness * scores.std() + 1e-100
+        refined = decision.refine(
+            self._selection.diffusion, logits, scale, self._vertices, codes, free, known
+        )
+        return decision.probabilities(logits, refined, 1 - error, free)
+
+    def _doubt(self) -> Table:
+        return 1 - self.label_distributions_.max(axis=1)
+
+    def _surprise(self) -> Table:
+        """Above 1 where another class is ten times as likely as the given one."""
+        held_out, codes = self._held_out_targets().clip(1e-12), self._targets()[1]
+        odds = held_out.max(axis=1) / held_out[np.arange(len(codes)), codes]
+        return np.log10(odds) * (np.bincount(codes)[codes] > 1)

@@ -1,0 +1,118 @@
+"""Tries a few sparse solves on many labels, by cross-validation."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphreg._estimators.candidates import Candidate, Table, Trial
+from graphreg._graph import Graph
+from graphreg._regularize import interpolate, tikhonov
+from graphreg._smoothness import Laplacian
+from graphreg._solution import ConvergenceError, UnreachedWarning
+
+_NOISES = (0.0, 1.0, 5.0, 30.0)
+_MOST_VERTICES_FOR_DETAIL = 15_000
+
+Predict = Callable[[NDArray[np.intp]], Table]
+
+
+def cross_validate(predict: Predict, vertices: NDArray[np.intp], targets: Table, n: int) -> Table:
+    """Predict each label without its fold. predict(rows) fits to those rows of the labels."""
+    k = len(vertices)
+    folds = min(k, 10 if n <= _MOST_VERTICES_FOR_DETAIL else 5)
+    # Dealing the labels out in the order of their values gives each fold its share of each class.
+    shuffled = np.random.default_rng(0).permutation(k)
+    order = shuffled[np.lexsort(targets[shuffled].T)]
+    held_out = np.zeros_like(targets)
+    for fold in range(folds if k > 1 else 0):
+        rows = order[fold::folds]
+        held_out[rows] = predict(np.setdiff1d(order, rows))[vertices[rows]]
+    return held_out
+
+
+def quietly(method: Any, graph: Graph, vertices: Any, values: Table, **options: Any) -> Table:
+    """Call a public method by position, and give unreached vertices the labels' mean."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnreachedWarning)
+        solution = method(graph._unnamed(), vertices, values, **options)
+    solution.values[~solution.reached] = values.mean(axis=0)
+    result: Table = solution.values
+    return result
+
+
+class FoldTrials:
+    """The candidates are Tikhonov regularization, with k gamma measured against the degrees."""
+
+    def __init__(self, graphs: list[Graph], for_classes: bool, n_jobs: int | None) -> None:
+        self._graphs, self._for_classes = graphs, for_classes
+        self._n_jobs = n_jobs
+
+    def candidates(self) -> list[Candidate]:
+        found = [
+            Candidate(g, 1, 0, noise, 0.0) for g in range(len(self._graphs)) for noise in _NOISES
+        ]
+        # The square suits smooth values, but costs ten times as much.
+        if not self._for_classes and self._graphs[0].n_vertices <= _MOST_VERTICES_FOR_DETAIL:
+            found.append(Candidate(0, 2, 0, 0.3, 0.0))
+        return found
+
+    def run(
+        self,
+        candidates: list[Candidate],
+        vertices: NDArray[np.intp],
+        targets: Table,
+        report: Callable[[float], object],
+    ) -> Trial:
+        held_out, evidence = [], np.full((len(candidates), targets.shape[1]), np.nan)
+        for i, candidate in enumerate(candidates):
+            report(i / len(candidates))
+            predict = self._predictor(candidate, vertices, targets)
+            try:
+                held_out.append(
+                    cross_validate(predict, vertices, targets, self._graphs[0].n_vertices)
+                )
+            except ConvergenceError:
+                if candidate.power == 1:
+                    raise
+                held_out.append(np.full_like(targets, 1e6))
+
+        def blend(weights: Table) -> Table:
+            everything = np.arange(len(vertices))
+            total: Any = sum(
+                self._predictor(candidates[i], vertices, targets)(everything) * weights[i]
+                for i in np.flatnonzero(weights.any(axis=1))
+            )
+            return np.asarray(total)
+
+        return Trial(np.array(held_out), evidence, blend)
+
+    def _predictor(
+        self, candidate: Candidate, vertices: NDArray[np.intp], targets: Table
+    ) -> Predict:
+        graph = self._graphs[candidate.graph]
+        smoothness = Laplacian(candidate.power, normalized=self._for_classes)
+        unit = 1.0 if self._for_classes else max(graph.degrees.mean(), 1e-100) ** candidate.power
+        options = {
+            "smoothness": smoothness,
+            "mean_zero": self._for_classes,
+            "tol": 1e-4,
+            "n_jobs": self._n_jobs,
+        }
+
+        def predict(rows: NDArray[np.intp]) -> Table:
+            gamma = candidate.noise / (len(rows) * unit)
+            method, more = (tikhonov, {"gamma": gamma}) if gamma else (interpolate, {})
+            values = quietly(method, graph, vertices[rows], targets[rows], **options, **more)
+            if not self._for_classes:
+                return values
+            values -= targets[rows].mean(axis=0)
+            squares = np.einsum("ij,ij->i", values, values)
+            others = np.delete(squares, vertices[rows]) if len(rows) < len(values) else squares
+            return values / (np.sqrt(others.mean()) + 1e-100)
+
+        return predict

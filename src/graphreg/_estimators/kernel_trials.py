@@ -1,0 +1,161 @@
+"""Tries many kernels on few labels, by exact leave-one-out in the kernel form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphreg._estimators.candidates import Candidate, Table, Trial
+from graphreg._estimators.diffusion import Diffusion, Signals
+from graphreg._estimators.subspace import Subspace
+
+_MOST_LABELS = 600
+_MOST_LABELS_TIMES_VERTICES = 60_000_000
+
+# For each power, its modes as (a, b) in a * (classes - 1) + b.
+_MODES = {
+    1: [(1, 0)],
+    2: [(1, 0), (4, 8)],
+    4: [(1, 0), (2, 2), (4, 8), (8, 32)],
+    16: [(1, 0), (2, 2), (4, 8)],
+    64: [(1, 0), (2, 2), (4, 8)],
+}
+_NOISES_OF_CLASSES = (0.01, 0.1, 1.0, 10.0)
+_NOISES_OF_VALUES = (1e-4, 3e-3, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+_VARIANCE_OF_MEAN = 100.0
+
+# Each kernel, as its value at each Ritz pair, with the noises to try.
+Kernels = list[tuple[Table, Table]]
+
+
+class KernelTrials:
+    """The kernels are 1 / (1 + (lambda / lambda_modes)^power) of the normalised Laplacian.
+
+    Counting the cut-off in eigenvectors makes the same candidates fit any graph.
+    """
+
+    def __init__(self, diffusions: list[Diffusion], sparsest: list[int], for_classes: bool) -> None:
+        self._diffusions, self._for_classes = diffusions, for_classes
+        self._sparsest = sparsest
+        self._subspaces: dict[int, Subspace] = {}
+
+    @staticmethod
+    def is_affordable(k: int, n: int) -> bool:
+        return k <= _MOST_LABELS and k * n <= _MOST_LABELS_TIMES_VERTICES
+
+    def candidates(
+        self, vertices: NDArray[np.intp], columns: int, report: Callable[[float], object]
+    ) -> list[Candidate]:
+        needed = columns - 1 if self._for_classes else 1
+        noises = _NOISES_OF_CLASSES if self._for_classes else _NOISES_OF_VALUES
+        found = []
+        for graph, diffusion in enumerate(self._diffusions):
+            report(graph / len(self._diffusions))
+            subspace = self._subspaces[graph] = Subspace(diffusion, vertices)
+            low = _eigenvalue(subspace, needed)
+            # A wider graph that raises the low eigenvalues has blurred real clusters.
+            blurring = max(
+                np.log(low / _eigenvalue(self._subspaces[self._sparsest[graph]], needed)), 0
+            )
+            # High powers are for spectra so crowded that low ones cannot tell the modes apart.
+            spread = np.log(_eigenvalue(subspace, 4 * needed + 8) / low)
+            for power, modes in _MODES.items():
+                log_prior = -2 * blurring - spread * (0 if power <= 2 else 0.5 if power == 4 else 1)
+                found += [
+                    Candidate(graph, power, a * needed + b, noise, log_prior)
+                    for a, b in modes
+                    for noise in noises
+                ]
+        return found
+
+    def run(
+        self,
+        candidates: list[Candidate],
+        vertices: NDArray[np.intp],
+        targets: Table,
+        report: Callable[[float], object],
+    ) -> Trial:
+        # Graphs that no candidate needs any more are let go.
+        self._subspaces = {c.graph: self._subspaces[c.graph] for c in candidates}
+        fit = _fit_classes if self._for_classes else _fit_values
+        trials = []
+        for graph, own in groupby(candidates, lambda c: c.graph):
+            subspace = self._subspaces[graph]
+            subspace.include(vertices)
+            kernels = [
+                (_kernel(subspace, *shape), np.array([c.noise for c in group]))
+                for shape, group in groupby(own, lambda c: (c.power, c.modes))
+            ]
+            trials.append(fit(subspace, vertices, targets, kernels))
+        return Trial.joined(trials)
+
+
+def _solve(gram: Table, noises: Table, targets: Table) -> tuple[Table, Table, Table, Table]:
+    """For each noise: K^-1 y, the held-out residuals, y'K^-1 y and log det K^-1."""
+    values, axes = np.linalg.eigh(gram)
+    inverses = 1 / (values.clip(0) + noises[:, None])
+    duals = axes @ (inverses[:, :, None] * (axes.T @ targets))
+    of_ones, diagonals = (inverses * axes.sum(axis=0)) @ axes.T, inverses @ (axes**2).T
+    # Leaving a label out moves the labels' mean too, by -target / (k - 1).
+    residuals = (duals + of_ones[:, :, None] * targets / (len(targets) - 1)) / diagonals[:, :, None]
+    return duals, residuals, (targets * duals).sum(axis=1) + 1e-100, np.log(inverses).sum(axis=1)
+
+
+def _fit_classes(subspace: Subspace, vertices: Any, targets: Table, kernels: Kernels) -> Trial:
+    vectors, k = subspace.vectors, len(targets)
+    modes, parts = vectors[:, vertices].T.astype(float), []
+    for kernel, noises in kernels:
+        # A mean of zero is what keeps few labels from giving flat scores. Many need no such help.
+        kernel[0] = (3 * k / vectors.shape[1]) ** 4
+        gram = (modes * kernel) @ modes.T
+        # Evening out the variances keeps a class whose labels are outliers from dominating.
+        scales = (gram.diagonal() + 0.3 * np.median(gram.diagonal()) + 1e-100)[:, None] ** -0.5
+        duals, residuals, misfits, log_dets = _solve(gram * scales * scales.T, noises, targets)
+        weights = kernel[:, None] * (modes.T @ (scales * duals))
+        sizes = np.sqrt((weights**2).sum(axis=(1, 2), keepdims=True) / vectors.shape[1]) + 1e-100
+        scores = (targets * k / (k - 1) - residuals) / scales
+        parts.append(
+            (scores / sizes, (log_dets - k * np.log(misfits.sum(axis=1))) / 2, weights / sizes)
+        )
+    held_out, evidence, coefficients = map(np.concatenate, zip(*parts, strict=True))
+    evidence = np.repeat(evidence[:, None], targets.shape[1], axis=1)
+    return Trial(held_out, evidence, lambda weights: _combined(coefficients, weights, vectors))
+
+
+def _fit_values(subspace: Subspace, vertices: Any, targets: Table, kernels: Kernels) -> Trial:
+    """In the variable that is constant on the null vector, with that constant left almost free."""
+    vectors, roots = subspace.vectors, subspace.diffusion.root_degrees
+    modes, parts = (vectors[:, vertices] / roots[vertices]).T.astype(float), []
+    for kernel, noises in kernels:
+        kernel /= np.mean(modes[:, 1:] ** 2 @ kernel[1:]) + 1e-100
+        kernel[0] = _VARIANCE_OF_MEAN / modes[0, 0] ** 2
+        duals, residuals, misfits, log_dets = _solve((modes * kernel) @ modes.T, noises, targets)
+        evidence = (log_dets[:, None] - len(targets) * np.log(misfits)) / 2
+        parts.append((targets - residuals, evidence, kernel[:, None] * (modes.T @ duals)))
+    held_out, evidence, coefficients = map(np.concatenate, zip(*parts, strict=True))
+    return Trial(
+        held_out,
+        evidence,
+        lambda weights: _combined(coefficients, weights, vectors) / roots[:, None],
+    )
+
+
+def _combined(coefficients: Table, weights: Table, vectors: Signals) -> Table:
+    mixed = np.einsum("mdc,mc->cd", coefficients, weights).astype(np.float32)
+    return np.ascontiguousarray((mixed @ vectors).T, np.float64)
+
+
+def _eigenvalue(subspace: Subspace, modes: int) -> float:
+    ordered = np.sort(subspace.values[1:])
+    if subspace.diffusion.graph.n_components > 1:
+        ordered = ordered[ordered > 1e-6]
+    return max(ordered[min(modes, len(ordered)) - 1], 1e-6) if len(ordered) else 1.0
+
+
+def _kernel(subspace: Subspace, power: int, modes: int) -> Table:
+    ratios = subspace.values / _eigenvalue(subspace, modes) * (3 if power == 1 else 1)
+    return 1 / (1 + np.minimum(ratios, 1e200 ** (1 / power)) ** power)

@@ -1,0 +1,94 @@
+"""The graphs that an estimator weighs against each other, and how new points attach to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from graphreg._builders import knn_graphs
+from graphreg._execution import Progress
+from graphreg._graph import Graph
+from graphreg._neighbors import Metric, NeighborIndex
+
+_NEAR, _WIDE = 10, 50
+# Wide neighbourhoods average out noise in small samples. In large ones they only cost time.
+_MOST_POINTS_FOR_WIDE = 30_000
+
+
+@dataclass(frozen=True)
+class Neighborhood:
+    graph: Graph
+    name: str = "given"
+    log_prior: float = 0.0
+    index: NeighborIndex | None = None
+    column_scales: NDArray[np.float64] | None = None
+
+
+def of_features(
+    X: Any,
+    n_neighbors: int | None,
+    metric: Metric,
+    explore: bool,
+    n_jobs: int | None,
+    progress: Progress,
+) -> list[Neighborhood]:
+    """Build connected k-NN graphs: with `explore`, for each promising k and scaling of columns."""
+    n = X.shape[0]
+    ks = [min(n_neighbors or min(_NEAR, max(n // 5, 3)), n - 1)]
+    if explore and n_neighbors is None and 12 * _NEAR <= n <= _MOST_POINTS_FOR_WIDE:
+        ks.append(min(_WIDE, n // 6))
+    found = []
+    for scales, log_prior in _scalings(X) if explore and metric == "euclidean" else [(None, 0.0)]:
+        points = X if scales is None else X / scales
+        index = NeighborIndex(points, ks[-1], metric=metric, n_jobs=n_jobs, progress=progress)
+        graphs = knn_graphs(index, ks, connect=True, n_jobs=n_jobs, progress=progress)
+        for rank, (k, graph) in enumerate(zip(ks, graphs, strict=True)):
+            name = f"{k}-NN" if scales is None else f"{k}-NN, standardised"
+            found.append(Neighborhood(graph, name, log_prior - rank, index, scales))
+    return found
+
+
+def _scalings(X: Any) -> list[tuple[NDArray[np.float64] | None, float]]:
+    """Where a few columns hold most of the variance, they may only have smaller units."""
+    if scipy.sparse.issparse(X):
+        return [(None, 0.0)]
+    sample = X[:: 1 + X.size // 4_000_000].astype(np.float64)
+    sample -= sample[0]
+    sizes = np.maximum(np.abs(sample).max(axis=0), 1e-300)
+    deviations = (sample / sizes).std(axis=0) * sizes
+    varying = np.count_nonzero(deviations)
+    if varying < 2:
+        return [(None, 0.0)]
+    variances = (deviations / deviations.max()) ** 2
+    effective = variances.sum() ** 2 / (variances**2).sum()
+    if effective > max(0.3 * varying, 1.1):
+        return [(None, 0.0)]
+    standardised = np.where(deviations > 0, deviations, deviations.max())
+    # Many leading columns look like principal components, whose sizes mean something.
+    return (
+        [(standardised, 0.0), (None, -5.0)]
+        if effective < 4
+        else [(None, 0.0), (standardised, -3.0)]
+    )
+
+
+def attach(index: NeighborIndex, points: Any, n_jobs: int | None) -> scipy.sparse.csr_array:
+    """Tie new points to their nearest known ones. A copy of known points is tied to those alone."""
+    n = index.shape[0]
+    k = min(_NEAR, max(n // 5, 3), n)
+    indices, distances = index.query(points, k, n_jobs=n_jobs)
+    weights = np.exp(-4 * (distances / np.maximum(distances[:, -1:], 1e-300)) ** 2)
+    is_copy = distances <= 1e-6 * distances[:, -1:]
+    weights = np.where(is_copy[:, :1], is_copy, weights)
+    starts = np.arange(len(indices) + 1) * k
+    return scipy.sparse.csr_array((weights.ravel(), indices.ravel(), starts), (len(indices), n))
+
+
+def average(ties: Any, table: NDArray[np.float64], default: Any) -> NDArray[np.float64]:
+    """Average the rows of `table` that each new point is tied to, or give it `default`."""
+    totals = np.asarray(ties.sum(axis=1)).reshape(-1, 1)
+    return np.where(totals > 0, ties @ table / np.where(totals > 0, totals, 1), default)

@@ -1,0 +1,75 @@
+"""A small stand-in for a graph's spectrum, which is accurate as seen from the labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphreg._estimators.diffusion import Diffusion, Signals
+
+_DIMENSION = 128
+_MOST_SOLVES = 8
+
+
+class Subspace:
+    """Ritz pairs of the normalised Laplacian N, from block Lanczos on its inverse.
+
+    Starting from the labelled vertices gives both the lowest eigenvectors and the bump that a
+    kernel has at each label. So one subspace serves every function of N. The null vector comes first.
+    """
+
+    def __init__(self, diffusion: Diffusion, vertices: Any) -> None:
+        self.diffusion = diffusion
+        self.values = np.zeros(1)
+        null = diffusion.root_degrees / np.linalg.norm(diffusion.root_degrees.astype(float))
+        self._rows: Signals = null[None].astype(np.float32)
+        self._size = 1
+        self._solves = int(np.clip(_DIMENSION // len(vertices), 2, _MOST_SOLVES))
+        self._known: set[int] = set()
+        self.include(vertices)
+
+    @property
+    def vectors(self) -> Signals:
+        return self._rows[: self._size]
+
+    def include(self, vertices: Any) -> None:
+        """Grow by the Ritz pairs that new labels bring. The old ones stay as they are."""
+        new = [vertex for vertex in vertices.tolist() if vertex not in self._known]
+        if not new:
+            return
+        graph, start = self.diffusion.graph, self._size
+        room = start + len(new) * (self._solves + 2)
+        if room > len(self._rows):
+            grown = np.empty((room + room // 4, graph.n_vertices), np.float32)
+            grown[:start] = self._rows[:start]
+            self._rows = grown
+        size = start
+        if graph.n_components > 1:
+            inside = graph.components == np.unique(graph.components[new])[:, None]
+            size = self._append(inside * self.diffusion.root_degrees, size)
+        block = self.diffusion.units(new)
+        for step in range(self._solves + 1):
+            first, size = size, self._append(block, size)
+            if step < self._solves:
+                block = self.diffusion.resolve(
+                    self._rows[first:size], min(3e-3, 1 / graph.n_vertices)
+                )
+        added = self._rows[start:size]
+        values, rotation = np.linalg.eigh((added @ self.diffusion.laplacian(added).T).astype(float))
+        added[:] = rotation.T.astype(np.float32) @ added
+        self.values, self._size = np.concatenate([self.values, values.clip(0)]), size
+        self._known.update(new)
+
+    def _append(self, block: Signals, size: int) -> int:
+        """Add what is new in `block` to the first `size` rows, and return their number then."""
+        basis = self._rows[:size]
+        block = np.nan_to_num(block, copy=False, posinf=0, neginf=0)
+        block /= np.sqrt(np.einsum("ij,ij->i", block, block)).clip(1e-30)[:, None]
+        for least in (1e-6, 0.1):
+            block -= (block @ basis.T) @ basis
+            squares, axes = np.linalg.eigh((block @ block.T).astype(float))
+            kept = squares > least * max(squares.max(initial=0), 1e-2 if least < 0.1 else 1)
+            block = (axes[:, kept] / np.sqrt(squares[kept])).T.astype(np.float32) @ block
+        self._rows[size : size + len(block)] = block
+        return size + len(block)

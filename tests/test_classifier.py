@@ -1,0 +1,251 @@
+import gallery
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits, load_wine, make_blobs, make_moons
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import graphreg as gr
+
+METHODS = [
+    "auto",
+    "tikhonov",
+    "interpolate",
+    "harmonic",
+    "iterated_laplacian",
+    "poisson",
+    "p_voltages",
+    "p_laplace",
+]
+MOONS, SIDES = make_moons(200, noise=0.06, random_state=0)
+FIRST = np.arange(200) < 10
+DIGITS, NUMERALS = load_digits(return_X_y=True)
+
+
+def hide(truth, per_class, seed=0):
+    rng, y = np.random.default_rng(seed), np.full(len(truth), -1)
+    for value in np.unique(truth):
+        y[rng.choice(np.flatnonzero(truth == value), per_class, replace=False)] = value
+    return y
+
+
+def accuracy(X, y, truth, **options):
+    return np.mean(gr.GraphClassifier(**options).fit(X, y).transduction_ == truth)
+
+
+@pytest.mark.parametrize("prior", [None, {0: 1, 1: 1}])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_labels_the_moons(method, prior):
+    y = np.where(FIRST, SIDES, -1)
+    model = gr.GraphClassifier(method, prior).fit(MOONS, y)
+    assert np.mean(model.transduction_ == SIDES) > 0.97
+    assert_array_equal(model.transduction_[FIRST], SIDES[FIRST])
+    assert_array_equal(model.predict(MOONS), model.transduction_)
+    assert model.score(*make_moons(100, noise=0.06, random_state=1)) > 0.95
+    assert 0 <= model.estimated_error_ <= 0.3
+    for table in (model.label_distributions_, model.predict_proba([[1e6, -1e9]])):
+        assert table.min() >= 0
+        assert_allclose(table.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(("per_class", "least"), [(1, 0.85), (5, 0.95), (80, 0.985)])
+def test_digits_need_no_tuning(per_class, least):
+    scores = [accuracy(DIGITS, hide(NUMERALS, per_class, seed), NUMERALS) for seed in range(3)]
+    assert np.mean(scores) > least
+
+
+@pytest.mark.parametrize("per_class", [10, 80])
+def test_probabilities_and_the_error_estimate_are_calibrated(per_class):
+    X, truth = make_blobs(3000, 4, centers=8, cluster_std=3, random_state=0)
+    gaps = []
+    for seed in range(4):
+        y = hide(truth, per_class, seed)
+        model = gr.GraphClassifier().fit(X, y)
+        right = (model.transduction_ == truth)[y < 0]
+        confidence = model.label_distributions_.max(axis=1)[y < 0]
+        thirds = np.array_split(np.argsort(confidence), 3)
+        gaps.append(
+            [
+                1 - model.estimated_error_ - right.mean(),
+                *(np.mean((confidence - right)[t]) for t in thirds),
+            ]
+        )
+    assert_allclose(np.mean(gaps, axis=0), 0, atol=0.07)
+
+
+def with_gaps(classes, gap, **options):
+    return pd.Series(
+        [classes[s] if k else gap for s, k in zip(SIDES, FIRST, strict=True)], **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("classes", "y"),
+    [
+        (["a", "b"], with_gaps("ab", None).tolist()),
+        (["a", "b"], with_gaps("ab", None, dtype=object).tolist()),
+        (["a", "b"], with_gaps("ab", None, dtype="string")),
+        (["a", "b"], with_gaps("ab", None, dtype="category")),
+        (["a", "b"], with_gaps("ab", -1, dtype=object)),
+        (["a", "b"], with_gaps("ab", "-1").to_numpy(str)),
+        ([3, 7], with_gaps([3, 7], pd.NA, dtype="Int64")),
+        ([3, 7], with_gaps([3, 7], -1)),
+        ([3, 7], np.ma.array(3 + 4 * SIDES, mask=~FIRST)),
+        ([2**60, 2**60 + 1], with_gaps([2**60, 2**60 + 1], pd.NA, dtype="Int64")),
+        ([-1, 1], with_gaps([-1, 1], np.nan)),
+        ([False, True], with_gaps([False, True], pd.NA, dtype="boolean")),
+    ],
+)
+def test_labels_come_back_as_given(classes, y):
+    model = gr.GraphClassifier().fit(MOONS, y)
+    assert model.classes_.tolist() == classes
+    assert model.transduction_.tolist() == [classes[side] for side in SIDES]
+    assert isinstance(classes[0], bool) == (model.classes_.dtype == bool)
+    assert model.score(MOONS, y) == 1
+
+
+def test_markers():
+    with pytest.warns(UserWarning, match="nothing is unlabelled") as caught:
+        assert gr.GraphClassifier().fit(MOONS, 2 * SIDES - 1).classes_.tolist() == [-1, 1]
+    assert caught[0].filename == __file__
+    assert accuracy(MOONS, np.where(FIRST, 2 * SIDES - 1, 0), 2 * SIDES - 1, unlabeled=0) == 1
+    with pytest.raises(ValueError, match="unlabeled="):
+        gr.GraphClassifier().fit(MOONS, with_gaps("ab", 0, dtype=object))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_class_all_labels_and_none(method):
+    assert accuracy(MOONS, np.where(FIRST, 7, -1), 7, method=method) == 1
+    scrambled = np.arange(200) % 3
+    assert accuracy(MOONS, scrambled, scrambled, method=method) == 1
+    with pytest.raises(ValueError, match="no labelled row"):
+        gr.GraphClassifier(method).fit(MOONS, np.full(200, -1))
+
+
+def test_the_hub_of_a_star():
+    model = gr.GraphClassifier("harmonic", affinity="precomputed")
+    model.fit(gallery.star(9), [-1] + [0] * 6 + [1] * 2)
+    assert_allclose(model.label_distributions_[0], [0.75, 0.25])
+    assert_allclose(model.predict_proba(gallery.star(9)[[0]]), [[0.75, 0.25]])
+
+
+def test_a_series_is_aligned_by_name():
+    graph = gr.Graph.from_networkx(nx.relabel_nodes(nx.barbell_graph(6, 0), lambda i: f"v{i}"))
+    model = gr.GraphClassifier().fit(graph, pd.Series({"v11": "right", "v0": "left"}))
+    assert model.predict(graph).tolist() == ["left"] * 6 + ["right"] * 6
+    assert set(model.suggest(3)) < set(graph.names) - {"v0", "v11"}
+    with pytest.raises(ValueError, match="aligned by its index"):
+        model.fit(graph, pd.Series(["left"] * 6 + ["right"] * 6))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_unreached_vertices_of_a_given_graph(method):
+    graph = gr.Graph(gallery.beside(gallery.path(6), gallery.path(3), sp.csr_array((2, 2))))
+    with pytest.warns(gr.UnreachedWarning, match="4 of 11") as caught:
+        model = gr.GraphClassifier(method).fit(graph, [0, -1, -1, -1, -1, 1, -1, -1, -1, -1, 1])
+    assert len(caught) == 1
+    assert model.reached_.tolist() == [True] * 6 + [False] * 4 + [True]
+    assert model.transduction_[[1, 4, 10]].tolist() == [0, 1, 1]
+    assert_allclose(model.label_distributions_.sum(axis=1), 1)
+
+
+def test_a_blob_without_a_label_is_joined_up():
+    X, blob = make_blobs(300, centers=[[0, 0], [30, 0], [45, 0]], random_state=0)
+    model = gr.GraphClassifier().fit(X, np.where(blob < 2, hide(blob, 2), -1))
+    assert model.reached_.all()
+    assert_array_equal(model.transduction_, blob > 0)
+
+
+def test_copies_units_and_forms_of_features():
+    y = np.where(FIRST, SIDES, -1)
+    expected = gr.GraphClassifier().fit(MOONS, y).transduction_
+    for X in (
+        MOONS * 1000,
+        MOONS + 1e6,
+        pd.DataFrame(MOONS, columns=["a", "b"]),
+        sp.coo_array(MOONS),
+        MOONS.tolist(),
+    ):
+        assert accuracy(X, y, expected) == 1
+    copied = np.concatenate([np.arange(200), [50] * 15])
+    assert accuracy(MOONS[copied], y[copied], expected[copied]) == 1
+    assert accuracy([[0], [1], [9]], [0, -1, 1], [0, 0, 1], n_neighbors=50) == 1
+    with pytest.raises(ValueError, match="row 7"):
+        gr.GraphClassifier().fit(np.where(np.arange(200)[:, None] == 7, np.nan, MOONS), y)
+
+
+def test_unscaled_columns():
+    X, truth = load_wine(return_X_y=True)
+    for seed in range(3):
+        y = hide(truth, 3, seed)
+        assert accuracy(X, y, truth) >= accuracy(StandardScaler().fit_transform(X), y, truth) - 0.01
+
+
+def test_sparse_text():
+    rng = np.random.default_rng(0)
+    topics, truth = rng.dirichlet(np.full(3000, 0.05), 4), np.arange(600) % 4
+    counts = [rng.multinomial(rng.integers(10, 300), topics[topic]) for topic in truth]
+    assert accuracy(sp.csr_array(np.array(counts)), hide(truth, 2), truth) > 0.97
+
+
+@pytest.mark.parametrize("per_class", [1, 4])
+def test_hundreds_of_classes(per_class):
+    X, truth = make_blobs(4000, 10, centers=200, random_state=0)
+    assert accuracy(X, hide(truth, per_class), truth) > 0.97
+
+
+def test_unbalanced_classes_and_known_sizes():
+    X, truth = make_blobs([1800, 200], centers=[[0, 0], [4, 0]], random_state=0)
+    drawn = np.where(np.random.default_rng(0).random(2000) < 0.04, truth, -1)
+    assert accuracy(X, drawn, truth) > 0.96
+    model = gr.GraphClassifier(class_prior=[0.9, 0.1]).fit(X, hide(truth, 2))
+    assert np.mean(model.transduction_) == pytest.approx(0.1, abs=0.01)
+    with pytest.raises(ValueError, match="class_prior"):
+        model.set_params(class_prior=[1, 1, 1]).fit(X, drawn)
+    assert np.mean(model.transduction_) == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_grid_search_scores_labelled_rows_only():
+    pipeline = make_pipeline(StandardScaler(), gr.GraphClassifier("tikhonov"))
+    search = GridSearchCV(pipeline, {"graphclassifier__gamma": [1e-4, 1e-3]}, cv=3)
+    assert search.fit(MOONS, hide(SIDES, 20)).best_score_ > 0.95
+
+
+def test_suggested_labels_beat_random_ones():
+    gains = []
+    for seed in range(3):
+        y = hide(NUMERALS, 1, seed)
+        model = gr.GraphClassifier().fit(DIGITS, y)
+        for _ in range(4):
+            asked = model.suggest(5)
+            model.add_labels(asked, NUMERALS[asked])
+        drawn = np.random.default_rng(seed).choice(np.flatnonzero(y < 0), 20, replace=False)
+        y[drawn] = NUMERALS[drawn]
+        gains.append(np.mean(model.transduction_ == NUMERALS) - accuracy(DIGITS, y, NUMERALS))
+    assert np.mean(gains) > 0.01
+
+
+@pytest.mark.parametrize("per_class", [5, 70])
+def test_adding_labels_is_like_refitting(per_class):
+    y = hide(NUMERALS, per_class)
+    model = gr.GraphClassifier().fit(DIGITS, y)
+    wrong = np.flatnonzero(model.transduction_ != NUMERALS)[:3]
+    for vertex in wrong:
+        model.add_labels([vertex], [NUMERALS[vertex]])
+    y[wrong] = NUMERALS[wrong]
+    assert accuracy(DIGITS, y, model.transduction_) > 0.985
+    assert model.add_labels([0], [77]).classes_.tolist() == [*range(10), 77]
+
+
+def test_wrong_labels_are_listed():
+    y = hide(NUMERALS, 15)
+    spoilt = np.flatnonzero(y >= 0)[[3, 60, 99]]
+    y[spoilt] = (y[spoilt] + 5) % 10
+    listed = gr.GraphClassifier().fit(DIGITS, y).suspicious_labels()
+    assert set(spoilt) <= set(listed[:6])
+    assert len(listed) <= 10

@@ -1,0 +1,58 @@
+"""What the two estimators have in common."""
+
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import graphreg as gr
+
+X = np.arange(12.0)[:, None] ** 2
+Y = np.array([0, *[np.nan] * 10, 1])
+
+each_estimator = pytest.mark.parametrize("kind", [gr.GraphClassifier, gr.GraphRegressor])
+
+
+@pytest.mark.filterwarnings("ignore:y holds only -1 and")
+@pytest.mark.filterwarnings("default::sklearn.exceptions.DataConversionWarning")
+@parametrize_with_checks([gr.GraphClassifier(), gr.GraphRegressor()])
+def test_scikit_learn_accepts_them(estimator, check):
+    check(estimator)
+
+
+def test_scikit_learn_is_imported_only_when_needed():
+    code = "import sys, graphreg; sys.exit('sklearn' in sys.modules or 'matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@each_estimator
+def test_a_stored_pickle_opens_whole(kind):
+    stored = Path(__file__).parent / "stored" / f"{kind.__name__}-format-1.pickle"
+    model = pickle.loads(stored.read_bytes())
+    assert_allclose(model.predict([[0], [121]]), [0, 1])
+    assert model.add_labels([5], [1]).transduction_[5] == 1
+    with pytest.raises(ValueError, match="upgrade graphreg"):
+        kind().__setstate__({"format": 99})
+
+
+@each_estimator
+@pytest.mark.parametrize(
+    "option", [{"method": "best"}, {"affinity": "rbf"}, {"metric": "l1"}, {"n_neighbors": 0}]
+)
+def test_a_bad_parameter_is_named(kind, option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        kind(**option).fit(X, Y)
+
+
+@each_estimator
+def test_progress_rises_to_one(kind):
+    seen = []
+    model = kind(progress=lambda stage, fraction: seen.append(fraction)).fit(X, Y)
+    assert seen == sorted(seen)
+    assert seen[-1] == 1
+    assert sum(row["weight"] for row in model.selection_) == pytest.approx(1)

@@ -1,0 +1,82 @@
+import gallery
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import graphreg as gr
+
+RNG = np.random.default_rng(0)
+X = RNG.random((3000, 2))
+SMOOTH = np.sin(5 * X[:, 0]) + np.cos(4 * X[:, 1])
+NOISY = SMOOTH + 0.3 * RNG.normal(size=3000)
+
+
+def hide(truth, count):
+    y = truth.copy()
+    y[count:] = np.nan
+    return y
+
+
+def error(values, truth):
+    return np.sqrt(np.mean((values - truth) ** 2))
+
+
+def test_minus_one_is_a_value():
+    model = gr.GraphRegressor("harmonic", affinity="precomputed")
+    for y in ([-2, None, None, None, 2], pd.array([-2, -1, None, None, 2], "Int64")):
+        assert_allclose(model.fit(gallery.path(5), y).transduction_, [-2, -1, 0, 1, 2], atol=1e-9)
+    model.set_params(unlabeled=9).fit(gallery.path(5), [-2, 9, 9, 9, 2])
+    assert model.transduction_.dtype == np.float64
+    assert model.transduction_[1] == pytest.approx(-1)
+
+
+def test_a_named_method_is_its_function():
+    options = {"gamma": 1e-4, "smoothness": gr.Laplacian(2)}
+    model = gr.GraphRegressor("tikhonov", **options).fit(X, hide(NOISY, 50))
+    certificate = gr.bounds.certify(model.graph_, range(50), NOISY[:50], **options)
+    assert_allclose(model.transduction_, certificate.solution.values)
+    assert model.certify().bound == pytest.approx(certificate.bound)
+    with pytest.raises(ValueError, match="tikhonov"):
+        gr.GraphRegressor().fit(X, hide(NOISY, 50)).certify()
+
+
+@pytest.mark.parametrize("truth", [SMOOTH, NOISY])
+@pytest.mark.parametrize("count", [30, 300, 1000])
+def test_auto_beats_harmonic_and_knows_its_error(count, truth):
+    model = gr.GraphRegressor().fit(X, hide(truth, count))
+    harmonic = gr.GraphRegressor("harmonic").fit(X, hide(truth, count))
+    measured = error(model.transduction_[count:], truth[count:])
+    assert measured < error(harmonic.transduction_[count:], truth[count:])
+    assert model.estimated_error_ == pytest.approx(measured, rel=0.5)
+    if count >= 300:
+        low, high = model.predict_interval()
+        assert np.mean(((low <= truth) & (truth <= high))[count:]) == pytest.approx(0.9, abs=0.04)
+
+
+def test_outputs_are_fitted_apart_and_in_their_own_units():
+    outputs = np.column_stack([SMOOTH * 1e-6, NOISY + 1e6, np.zeros(3000)])
+    model = gr.GraphRegressor().fit(X, hide(outputs, 100))
+    alone = gr.GraphRegressor().fit(X, hide(SMOOTH, 100)).transduction_
+    assert_allclose(model.transduction_[:, 0] * 1e6, alone, atol=1e-3)
+    assert_array_equal(model.transduction_[:, 2], 0)
+    assert model.predict(X[:4] + 0.01).shape == model.predict_interval(X[:4])[0].shape == (4, 3)
+    outputs[5, 1] = np.nan
+    with pytest.raises(ValueError, match=r"y\[5\]"):
+        model.fit(X, outputs)
+
+
+def test_too_few_labels_promise_no_interval():
+    assert np.isinf(gr.GraphRegressor().fit(X, hide(NOISY, 5)).predict_interval()).all()
+
+
+def test_the_labelling_loop():
+    y = hide(NOISY, 200)
+    y[7] += 5
+    model = gr.GraphRegressor().fit(X, y)
+    assert model.suspicious_labels().tolist() == [7]
+    model.add_labels([7], [NOISY[7]])
+    asked = model.suggest(4)
+    assert asked.min() >= 200
+    assert_array_equal(model.add_labels(asked, NOISY[asked]).transduction_[asked], NOISY[asked])
+    assert model.score(X[200:], NOISY[200:]) > 0.85
