@@ -56,7 +56,7 @@ def plot_solution(
     )
     if shown.shape != (graph.n_vertices,) or points.shape != (graph.n_vertices, 2):
         raise ValueError(
-            f"values and coordinates need the shapes ({graph.n_vertices},) and ({graph.n_vertices}, 2); "
+            f"values and coordinates need the shapes (n,) and (n, 2), with n = {graph.n_vertices}; "
             f"got {shown.shape} and {points.shape}"
         )
     ax = ax or plt.subplots()[1]
@@ -102,7 +102,7 @@ def plot_selection(model: Any, *, ax: Any = None) -> Any:
         losses = [min(row["loss"] for row in group) for group in groups.values()]
         (line,) = ax.plot(list(groups), losses, marker=".", label=graph)
         weights = [1500 * sum(row["weight"] for row in group) for group in groups.values()]
-        ax.scatter(list(groups), losses, weights, line.get_color(), alpha=0.4, linewidths=0)
+        ax.scatter(list(groups), losses, weights, color=line.get_color(), alpha=0.4, linewidths=0)
     ax.set_xticks(range(len(powers)), [str(power or "nearest\nlabels") for power in powers])
     ax.set(xlabel="power of the Laplacian", ylabel="held-out loss")
     ax.margins(0.12)

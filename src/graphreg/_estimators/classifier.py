@@ -206,7 +206,9 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         self._held_out = softmax(sharpness * held_out + offsets, axis=1)
 
         testable = np.bincount(codes)[codes] > 1
-        mistakes = np.count_nonzero((self._held_out.argmax(axis=1) != codes) & testable)
+        counted = np.count_nonzero((self._held_out.argmax(axis=1) != codes) & testable)
+        # The blend was chosen on these labels, which flatters it by about a standard error.
+        mistakes = counted + np.sqrt(counted * (1 - counted / max(testable.sum(), 1)))
         sample = logits[free][:: 1 + len(logits) // 2000] if free.any() else logits
         doubt = 1 - softmax(sample, axis=1).max(axis=1).mean()
         error = (mistakes + _WEIGHT_OF_CONFIDENCE * doubt) / (

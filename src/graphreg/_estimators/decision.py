@@ -19,6 +19,7 @@ _WRONG_LABELS = 0.02
 
 _WALK_TIME = 8
 _WEIGHT_OF_SCORES = 0.15
+_SETTLED = 0.002
 _ROUNDS, _ROUNDS_WITH_SIZES = 6, 15
 
 
@@ -84,7 +85,9 @@ def refine(
         total += first
         if wanted is not None:
             total += _biases_for(total[:, free], wanted)
-        classes = total.argmax(axis=0)
+        before, classes = classes, total.argmax(axis=0)
+        if np.count_nonzero((classes != before) & free) <= _SETTLED * n:
+            break
     return np.ascontiguousarray(total.T, np.float64)
 
 

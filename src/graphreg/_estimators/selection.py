@@ -57,7 +57,7 @@ class Selection:
         losses, weights = (
             weighing.for_values(trial, targets, log_prior)
             if codes is None
-            else weighing.for_classes(candidates, trial, codes, log_prior)
+            else weighing.for_classes(candidates, trial, targets, codes, log_prior)
         )
         weights[weights < _NEGLIGIBLE * weights.max(axis=0)] = 0
         weights /= weights.sum(axis=0)

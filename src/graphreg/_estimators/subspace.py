@@ -16,7 +16,8 @@ class Subspace:
     """Ritz pairs of the normalised Laplacian N, from block Lanczos on its inverse.
 
     Starting from the labelled vertices gives both the lowest eigenvectors and the bump that a
-    kernel has at each label. So one subspace serves every function of N. The null vector comes first.
+    kernel has at each label. So one subspace serves every function of N.
+    The null vector comes first.
     """
 
     def __init__(self, diffusion: Diffusion, vertices: Any) -> None:
@@ -64,7 +65,6 @@ class Subspace:
     def _append(self, block: Signals, size: int) -> int:
         """Add what is new in `block` to the first `size` rows, and return their number then."""
         basis = self._rows[:size]
-        block = np.nan_to_num(block, copy=False, posinf=0, neginf=0)
         block /= np.sqrt(np.einsum("ij,ij->i", block, block)).clip(1e-30)[:, None]
         for least in (1e-6, 0.1):
             block -= (block @ basis.T) @ basis

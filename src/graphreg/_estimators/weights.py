@@ -12,7 +12,11 @@ _STACKING_STEPS = 300
 
 
 def for_classes(
-    candidates: list[Candidate], trial: Trial, codes: decision.Codes, log_prior: Table
+    candidates: list[Candidate],
+    trial: Trial,
+    targets: Table,
+    codes: decision.Codes,
+    log_prior: Table,
 ) -> tuple[Table, Table]:
     """Weigh by the marginal likelihood times that of the held-out labels."""
     shares, informative = decision.smoothed_shares(codes), decision.informative_share(codes)
@@ -21,7 +25,10 @@ def for_classes(
     is_bold = np.array([c.power > 2 or c.modes >= len(shares) for c in candidates])
     log_prior = log_prior - 3 * (1 - informative) ** 2 * is_bold
     log_weights = informative * (np.nan_to_num(trial.evidence) + fits[:, None]) + log_prior[:, None]
-    return -fits[:, None] / len(codes), softmax(log_weights, axis=0)
+    # The scores have no unit, so their loss is what the best multiple of them leaves unexplained.
+    agreement = np.einsum("mkc,kc->m", trial.held_out, targets).clip(0) ** 2
+    losses = 1 - agreement / ((trial.held_out**2).sum(axis=(1, 2)) * (targets**2).sum() + 1e-100)
+    return losses[:, None], softmax(log_weights, axis=0)
 
 
 def for_values(trial: Trial, targets: Table, log_prior: Table) -> tuple[Table, Table]:
