@@ -46,6 +46,7 @@ class AnchoredSystem {
                  Runtime& runtime);
 
   Method method() const { return method_; }
+  void set_tol(double tol) { options_.tol = tol; }
 
   // x must be zero on the rows that are not held. It ends with a relative residual of at most tol,
   // and with errors estimated below 10 tol times `scale` or its largest value, whichever is larger.

@@ -12,6 +12,7 @@ struct Fit {
   Fit(const LabelledComponent& component, const Centring& centring, double gamma, bool zero_mean);
 
   Index k() const { return Index(rows.size()); }
+  double largest_scale() const { return output_scales.size() ? output_scales.maxCoeff() : 1; }
   // The largest change that `change` makes to the answer.
   double size_of(DenseIn change) const;
   // An error in `values`, relative to the labels' range, or to a thousandth of the values' own if

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "regularize/fit.hpp"
-#include "regularize/graded.hpp"
 #include "regularize/remainder.hpp"
 
 namespace graphreg {
@@ -25,18 +24,21 @@ class KernelForm {
   // Rough nanoseconds of solve().
   double cost(const Fit& fit, const Penalty& penalty, Runtime& runtime);
   Attempt solve(const Fit& fit, const Penalty& penalty, Runtime& runtime);
+  // The same, sooner, but leaving less for later fits.
+  Attempt solve_once(const Fit& fit, const Penalty& penalty, Runtime& runtime);
   // For each label, its target less what the others alone would predict. No vertex may repeat.
   Attempt leave_one_out(const Fit& fit, const Penalty& penalty, Runtime& runtime);
 
  private:
-  struct System;
-  using Try = Attempt (KernelForm::*)(const Fit&, const System&, Runtime&) const;
+  enum class Task { kSolve, kSolveRoughly, kLeaveOneOut };
 
+  // Numbers of eigenvectors.
+  Index expected_count(const Fit& fit, const Penalty& penalty, Runtime& runtime);
   Index first_count(const Fit& fit, const Penalty& penalty, Runtime& runtime);
+  Index next_count(Index tried, double error, const Fit& fit, const Penalty& penalty,
+                   Runtime& runtime);
   double cost_with(Index count, const Fit& fit, const Penalty& penalty) const;
-  Attempt until_accurate(Try attempt, const Fit& fit, const Penalty& penalty, Runtime& runtime);
-  Attempt try_solve(const Fit& fit, const System& system, Runtime& runtime) const;
-  Attempt try_leave_one_out(const Fit& fit, const System& system, Runtime& runtime) const;
+  Attempt until_accurate(Task task, const Fit& fit, const Penalty& penalty, Runtime& runtime);
 
   std::shared_ptr<const Operator> a_;
   SolveOptions options_;

@@ -5,6 +5,7 @@ namespace {
 
 // The root's errors meet only the square root of the kernel's condition number.
 constexpr double kSeriesAccuracy = 2e-15, kRootAccuracy = 1e-11;
+constexpr double kRough = 1e-6, kRoughest = 1e-4;
 
 // The most numbers to keep in order to halve the work.
 constexpr double kRootEntries = 1.3e8;
@@ -44,34 +45,49 @@ Remainder::Remainder(const Operator& a, const Spectrum& spectrum, const Penalty&
   inverse_.emplace(a, Vector(), inner, runtime);
 }
 
-double Remainder::bias() const { return series_ ? 2 * kSeriesAccuracy : 0; }
+double Remainder::finest() const { return series_ ? 2 * kSeriesAccuracy : accuracy_; }
 
-Dense Remainder::placed(const std::vector<Index>& rows, DenseIn coefficients) const {
-  Dense x = Dense::Zero(a_.n(), coefficients.cols());
+// x = the coefficients at their rows, less the parts along the known eigenvectors.
+void Remainder::place(const std::vector<Index>& rows, DenseIn coefficients, DenseOut x,
+                      Runtime& runtime) const {
+  runtime.for_ranges(x.rows(), 1 << 13, [&](Offset begin, Offset end, int) {
+    x.middleRows(begin, end - begin).setZero();
+  });
   x(rows, Eigen::all) = coefficients;
-  return x;
+  const Dense at_rows = known_(rows, Eigen::all);
+  add_product(x, -1, known_, inner_products(at_rows, coefficients, runtime), runtime);
 }
 
-Dense Remainder::solved(int times, Dense x, Runtime& runtime) {
-  // The pseudo-inverse sees to the null vector.
-  const auto others = known_.rightCols(known_.cols() - 1);
+void Remainder::solve(int times, DenseOut x, double accuracy, Runtime& runtime) {
+  inverse_->set_tol(std::max(accuracy, accuracy_));
   for (int step = 0; step < times; ++step) {
-    if (step == 0) project_out(others, x, runtime);
-    x = inverse_->apply(x, runtime);
-    x *= reference_;
-    project_out(others, x, runtime);
+    inverse_->solve(x, reference_, runtime);
+    // The pseudo-inverse sees to the null vector.
+    project_out(known_.rightCols(known_.cols() - 1), x, runtime);
+  }
+}
+
+Dense Remainder::spread(const std::vector<Index>& rows, DenseIn coefficients, double accuracy,
+                        Runtime& runtime) {
+  Dense x(a_.n(), coefficients.cols());
+  place(rows, coefficients, x, runtime);
+  accuracy = std::min(accuracy, kRoughest);
+  if (series_) {
+    Operator::Scratch scratch;
+    a_.filter(series_->shortened(accuracy - finest()), x, known_, scratch, runtime);
+  } else {
+    solve(power_, x, accuracy, runtime);
   }
   return x;
 }
 
-Dense Remainder::spread(const std::vector<Index>& rows, DenseIn coefficients, Runtime& runtime) {
-  return series_ ? a_.apply(*series_, placed(rows, coefficients), known_, runtime)
-                 : solved(power_, placed(rows, coefficients), runtime);
-}
-
-const Dense& Remainder::among(const std::vector<Index>& rows, Runtime& runtime) {
+const Dense& Remainder::among(const std::vector<Index>& rows, bool rough, Runtime& runtime) {
+  if (is_rough_ && !rough) rows_.clear();
   if (rows == rows_) return among_;
   const Offset old = std::ranges::mismatch(rows, rows_).in1 - rows.begin();
+  // If the work is interrupted, what is kept is still true.
+  rows_.resize(old);
+  is_rough_ = rough;
   const bool has_root = series_ ? root_series_.has_value() : power_ > 1;
   if (old == 0 && has_root && double(rows.size()) * a_.n() <= kRootEntries) {
     fill_from_roots(rows, runtime);
@@ -84,11 +100,12 @@ const Dense& Remainder::among(const std::vector<Index>& rows, Runtime& runtime) 
 
 void Remainder::fill_columns(const std::vector<Index>& rows, Offset old, Runtime& runtime) {
   const Offset k = Offset(rows.size());
+  const double accuracy = is_rough_ ? kRough / 1000 : 0;
   Dense added(k, k - old);
   for_blocks(k - old, [&](Offset first, Offset count) {
     runtime.report("kernel", double(first) / double(k - old));
     const auto units = Dense::Identity(k, k).middleCols(old + first, count);
-    added.middleCols(first, count) = spread(rows, units, runtime)(rows, Eigen::all);
+    added.middleCols(first, count) = spread(rows, units, accuracy, runtime)(rows, Eigen::all);
   });
   among_.conservativeResize(k, k);
   among_.rightCols(k - old) = added;
@@ -98,15 +115,28 @@ void Remainder::fill_columns(const std::vector<Index>& rows, Offset old, Runtime
 // As Z'Z, with Z the columns of the kernel's root. Errors in Z then leave it positive definite.
 void Remainder::fill_from_roots(const std::vector<Index>& rows, Runtime& runtime) {
   const Offset k = Offset(rows.size());
-  Dense roots(a_.n(), k), gram(k, k);
+  const double accuracy = is_rough_ ? kRough : 0;
+  Workspace workspace(a_.n(), k);
+  auto& roots = workspace.matrix;
+  place(rows, Dense::Identity(k, k), roots, runtime);
+  Dense gram(k, k);
+  Operator::Scratch scratch;
   for_blocks(k, [&](Offset first, Offset count) {
     runtime.report("kernel", double(first) / double(k));
     auto block = roots.middleCols(first, count);
-    const Dense units = placed(rows, Dense::Identity(k, k).middleCols(first, count));
-    block = series_ ? a_.apply(*root_series_, units, known_, runtime)
-                    : solved(power_ / 2, units, runtime);
-    gram.block(0, first, first + count, count) = inner_products(
-        roots.leftCols(first + count), solved(series_ ? 0 : power_ % 2, block, runtime), runtime);
+    const auto fill = [&](DenseIn right) {
+      gram.block(0, first, first + count, count) =
+          inner_products(roots.leftCols(first + count), right, runtime);
+    };
+    if (series_) {
+      a_.filter(root_series_->shortened(accuracy), block, known_, scratch, runtime);
+    } else {
+      solve(power_ / 2, block, accuracy, runtime);
+    }
+    if (series_ || power_ % 2 == 0) return fill(block);
+    Dense once_more = block;
+    solve(1, once_more, accuracy, runtime);
+    fill(once_more);
   });
   among_ = gram.selfadjointView<Eigen::Upper>();
 }

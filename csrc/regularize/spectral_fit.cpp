@@ -53,7 +53,7 @@ struct Planner {
       }
       return attempt;
     };
-    const double steps = m == 1 ? 0 : std::pow(5, m) * std::pow(rows_per_label(), 0.06 * m) / 1.5;
+    const double steps = m == 1 ? 0 : std::pow(5, m) * std::pow(rows_per_label(), 0.16 * m) / 2.5;
     return Plan{m * a.solve_cost(columns()) * (m == 2 ? 0.35 : 0.8), steps, run};
   }
 
@@ -111,7 +111,7 @@ Attempt solve_spectral_fit(const Fit& fit, const std::shared_ptr<const Operator>
   };
   // Planning would cost a tiny graph more than solving.
   const bool is_tiny = budget < 2e6 && options.method != Method::kCg;
-  if (is_tiny && succeeds(kernel_form.solve(fit, penalty, runtime))) return best;
+  if (is_tiny && succeeds(kernel_form.solve_once(fit, penalty, runtime))) return best;
 
   std::vector<Plan> plans;
   for (auto& plan : {planner.by_solves(), planner.by_polynomial()}) {
@@ -126,7 +126,7 @@ Attempt solve_spectral_fit(const Fit& fit, const std::shared_ptr<const Operator>
     });
   };
   if (succeeds_within(budget) || budget == INFINITY) return best;
-  if (!is_tiny && succeeds(kernel_form.solve(fit, penalty, runtime))) return best;
+  if (!is_tiny && succeeds(kernel_form.solve_once(fit, penalty, runtime))) return best;
   // The two forms are hurt by different things, so one may do what the other could not.
   succeeds_within(10 * budget + 1e8);
   return best;

@@ -122,8 +122,7 @@ Attempt iterate(Iteration& iteration, const Fit& fit, double tol, int max_iterat
     if (probe_error <= Attempt::kAccepted * tol || is_spent) {
       Dense values = iteration.values();
       const double change = attempt.values.size() ? fit.size_of(values - attempt.values) : INFINITY;
-      const double drift = probe_error * iteration.magnitude() *
-                           (fit.output_scales.size() ? fit.output_scales.maxCoeff() : 1);
+      const double drift = probe_error * iteration.magnitude() * fit.largest_scale();
       error = fit.relative(is_spent ? drift : std::max(drift, 3 * change), values);
       attempt.values = std::move(values);
       if (is_spent || (error <= aim && iteration.residual() <= tol / 2)) break;

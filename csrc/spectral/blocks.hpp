@@ -16,7 +16,8 @@ void for_blocks(Offset columns, const Body& body) {
   }
 }
 
-// Both multiply each row by its scale on the way.
+// These multiply each row by its scale on the way.
+void copy_to_block(DenseIn x, const Vector& scales, Block& block, Runtime& runtime);
 Block to_block(DenseIn x, const Vector& scales, Runtime& runtime);
 void from_block(const Block& block, const Vector& scales, DenseOut x, Runtime& runtime);
 

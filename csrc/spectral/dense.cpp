@@ -4,12 +4,14 @@
 #include <stdexcept>
 
 #include "base/interruptible.hpp"
+#include "spectral/tall_products.hpp"
 
 namespace graphreg {
 namespace {
 
 // LAPACK's blocked routines want this much workspace for each row or column.
 constexpr int kWorkPerRow = 128;
+constexpr Offset kFewColumns = 16;
 
 bool is_long(double operations) { return operations > 1e9; }
 
@@ -18,9 +20,25 @@ Offset grain(double operations, Offset fewest) {
   return std::max(fewest, Offset(8e6 / (operations + 1)));
 }
 
-// c = factor op(a) b + kept c.
+void tall_product(DenseOut c, double factor, Transpose op, DenseIn a, DenseIn b, double kept) {
+  const Columns<const double> tall{a.data(), a.outerStride(), a.cols()};
+  if (kept == 0) c.setZero();
+  if (op == Transpose::kYes) {
+    Dense small = Dense::Zero(c.rows(), c.cols());
+    GRAPHREG_DISPATCH(add_inner_products)(a.rows(), tall, {b.data(), b.outerStride(), b.cols()},
+                                          small.data());
+    c += factor * small;
+  } else {
+    const Dense small = factor * b;
+    GRAPHREG_DISPATCH(add_combinations)(a.rows(), tall, small.data(),
+                                        {c.data(), c.outerStride(), c.cols()});
+  }
+}
+
+// c = factor op(a) b + kept c, where `kept` is 0 or 1.
 void general_product(DenseOut c, double factor, Transpose op, DenseIn a, DenseIn b, double kept) {
   if (c.size() == 0) return;
+  if (a.rows() >= 256 && b.cols() <= kFewColumns) return tall_product(c, factor, op, a, b, kept);
   const char trans_a = char(op), trans_b = 'N';
   const int m = int(c.rows()), n = int(c.cols()), k = int(b.rows());
   const auto stride = [](const auto& matrix) { return std::max(int(matrix.outerStride()), 1); };
@@ -31,7 +49,7 @@ void general_product(DenseOut c, double factor, Transpose op, DenseIn a, DenseIn
 
 void product_by_rows(DenseOut c, double factor, DenseIn a, DenseIn b, double kept,
                      Runtime& runtime) {
-  runtime.for_ranges(a.rows(), grain(2.0 * double(b.size()), 256),
+  runtime.for_ranges(a.rows(), grain(2.0 * double(b.size()), b.cols() <= kFewColumns ? 1024 : 256),
                      [&](Offset begin, Offset end, int) {
                        general_product(c.middleRows(begin, end - begin), factor, Transpose::kNo,
                                        a.middleRows(begin, end - begin), b, kept);
@@ -82,7 +100,7 @@ void add_product(DenseOut c, double factor, DenseIn a, DenseIn b, Runtime& runti
 }
 
 void project_out(DenseIn basis, DenseOut x, Runtime& runtime) {
-  add_product(x, -1, basis, inner_products(basis, x, runtime), runtime);
+  if (basis.cols() > 0) add_product(x, -1, basis, inner_products(basis, x, runtime), runtime);
 }
 
 Eigenpairs symmetric_eigenpairs(Dense matrix, Runtime& runtime) {

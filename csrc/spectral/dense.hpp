@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/blas.hpp"
+#include "base/buffer.hpp"
 #include "base/random.hpp"
 #include "base/runtime.hpp"
 
@@ -15,6 +16,15 @@ using Vector = Eigen::VectorXd;
 using Dense = Eigen::MatrixXd;
 using DenseIn = Eigen::Ref<const Dense>;
 using DenseOut = Eigen::Ref<Dense>;
+
+// A large matrix of fixed size. It has huge pages, which Eigen's own storage does not ask for.
+struct Workspace {
+  Workspace(Offset rows, Offset columns)
+      : storage(rows * columns), matrix(storage.data(), rows, columns) {}
+
+  Buffer<double> storage;
+  Eigen::Map<Dense> matrix;
+};
 
 Dense random_matrix(Offset rows, Offset columns, Random& random);
 

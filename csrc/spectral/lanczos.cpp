@@ -8,26 +8,32 @@
 namespace graphreg {
 namespace {
 
-// Makes the columns orthonormal among themselves, and returns the least length of any unit
-// combination of them before. Directions lost to rounding are replaced by random ones.
-double normalize(Dense& block, Random& random, Runtime& runtime) {
-  const auto [squares, axes] = symmetric_eigenpairs(inner_products(block, block, runtime), runtime);
+struct Normalized {
+  Dense block;
+  double least_length;  // of any unit combination of the columns before
+};
+
+// Makes the columns orthonormal among themselves. Directions lost to rounding are replaced by
+// random ones.
+Normalized normalize(DenseIn given, Random& random, Runtime& runtime) {
+  const auto [squares, axes] = symmetric_eigenpairs(inner_products(given, given, runtime), runtime);
   const double least = std::max(1e-14 * squares.maxCoeff(), 1e-280);
-  block = product(block, axes * squares.cwiseMax(least).cwiseSqrt().cwiseInverse().asDiagonal(),
-                  runtime);
+  Dense block = product(
+      given, axes * squares.cwiseMax(least).cwiseSqrt().cwiseInverse().asDiagonal(), runtime);
   for (Offset c = 0; c < block.cols() && squares[c] < least; ++c) {
     block.col(c) += 1e-9 / std::sqrt(block.rows()) * random_matrix(block.rows(), 1, random);
   }
-  return std::sqrt(std::max(squares[0], 0.0));
+  return {std::move(block), std::sqrt(std::max(squares[0], 0.0))};
 }
 
-Dense orthonormalized(Dense block, DenseIn basis, Random& random, Runtime& runtime) {
-  normalize(block, random, runtime);
+Dense orthonormalized(DenseIn block, DenseIn basis, Random& random, Runtime& runtime) {
+  Normalized result = normalize(block, random, runtime);
   for (int pass = 0; pass < 6; ++pass) {
-    project_out(basis, block, runtime);
-    if (normalize(block, random, runtime) > 0.5) break;
+    project_out(basis, result.block, runtime);
+    result = normalize(result.block, random, runtime);
+    if (result.least_length > 0.5) break;
   }
-  return block;
+  return std::move(result.block);
 }
 
 // A block of b vectors finds at most b copies of an eigenvalue, so more may hide behind that many.
@@ -46,7 +52,8 @@ RitzPairs largest_eigenpairs(const LanczosSearch& search, DenseIn known, Random&
   const Offset room = std::min<Offset>(search.basis_size(), n - first);
   require_memory(8.0 * double(n) * double(2 * first + room + 2 * search.wanted + 8 * b),
                  message("A search for ", first + search.wanted - 1, " eigenvectors"));
-  Dense all(n, first + room);
+  Workspace workspace(n, first + room);
+  auto& all = workspace.matrix;
   all.leftCols(first) = known;
   auto basis = all.rightCols(room);
   Dense projected = Dense::Zero(room, room);
@@ -55,12 +62,12 @@ RitzPairs largest_eigenpairs(const LanczosSearch& search, DenseIn known, Random&
   // The newest block is coupled to the columns from `coupled` on.
   for (Offset size = 0, coupled = 0, step = 1;; ++step) {
     basis.middleCols(size, b) = next;
-    Dense image = search.apply(next);
-    if (!std::isfinite(image.squaredNorm())) return {};
-    add_product(image, -1, basis.middleCols(coupled, size - coupled),
-                projected.block(size, coupled, b, size - coupled).transpose(), runtime);
-    projected.block(size, size, b, b) = inner_products(next, image, runtime);
-    add_product(image, -1, next, projected.block(size, size, b, b), runtime);
+    Dense image = std::move(next);
+    search.apply(image);
+    projected.block(size, size, b, b) = inner_products(basis.middleCols(size, b), image, runtime);
+    if (!projected.block(size, size, b, b).allFinite()) return {};
+    add_product(image, -1, basis.middleCols(coupled, size + b - coupled),
+                projected.block(size, coupled, b, size + b - coupled).transpose(), runtime);
     coupled = size;
     size += b;
     Dense coupling = Dense::Zero(b, b);

@@ -8,7 +8,7 @@ namespace graphreg {
 
 // A search for the largest eigenvalues of a symmetric matrix F, on the complement of known vectors.
 struct LanczosSearch {
-  std::function<Dense(DenseIn)> apply;
+  std::function<void(DenseOut)> apply;  // in place
   Index wanted;
   double tol;    // on |F v - value v| / value
   double floor;  // values at or below this are of no interest

@@ -6,7 +6,26 @@ namespace graphreg {
 namespace {
 
 // How far a series may amplify what is left of the excluded vectors before they are removed again.
-constexpr double kGrowth = 1e5;
+constexpr double kGrowth = 1e7;
+
+// No eigenvalue of L exceeds the largest ratio of (D + W) x to a positive x. Power iteration from
+// the degrees tightens that, and so shortens every series.
+double eigenvalue_bound(const CsrView& rows, const Vector& degrees, Runtime& runtime) {
+  Vector x, image = degrees;
+  double bound = INFINITY;
+  for (int pass = 0; pass < 4; ++pass) {
+    x = (image / image.maxCoeff()).cwiseMax(1e-30);
+    for_rows(rows, runtime, [&](Index i, int) {
+      double sum = degrees[i] * x[i];
+      for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+        sum += rows.weights[e] * x[rows.columns[e]];
+      }
+      image[i] = sum;
+    });
+    bound = std::min(bound, image.cwiseQuotient(x).maxCoeff());
+  }
+  return bound;
+}
 
 }  // namespace
 
@@ -14,15 +33,7 @@ Operator::Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, 
     : laplacian_(std::move(laplacian)) {
   const CsrView& rows = graph();
   const Vector degrees = row_sums(rows, runtime);
-  Vector reaches(n());
-  // Gershgorin's discs of D^-1 L D.
-  for_rows(rows, runtime, [&](Index i, int) {
-    reaches[i] = degrees[i];
-    for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
-      reaches[i] += rows.weights[e] / degrees[i] * degrees[rows.columns[e]];
-    }
-  });
-  const double bound = normalized ? 2 : reaches.maxCoeff();
+  const double bound = normalized ? 2 : eigenvalue_bound(rows, degrees, runtime);
   const Vector masses = normalized ? degrees : Vector::Ones(n());
   degrees.maxCoeff(&heaviest_row_);
   root_masses_ = masses.cwiseSqrt();
@@ -70,34 +81,48 @@ Dense Operator::power(int m, DenseIn x, Runtime& runtime) const {
   return result;
 }
 
-// Clenshaw's recurrence, in the variable slope A + offset, which runs from -1 to 1.
 Dense Operator::apply(const Series& series, DenseIn x, DenseIn excluded, Runtime& runtime) const {
-  const double slope = 2 / (1 - series.lowest), offset = 1 - slope;
-  const double growth_per_step = excluded.cols() == 0 ? 0 : std::acosh(-offset);
   Dense result = x;
+  project_out(excluded, result, runtime);
+  Scratch scratch;
+  filter(series, result, excluded, scratch, runtime);
+  return result;
+}
+
+// Clenshaw's recurrence, in the variable slope A + offset, which runs from -1 to 1.
+void Operator::filter(const Series& series, DenseOut x, DenseIn excluded, Scratch& scratch,
+                      Runtime& runtime) const {
+  const double slope = 2 / (1 - series.lowest), offset = 1 - slope;
+  const double growth_per_step = excluded.cols() == 0 ? 0 : std::exp(std::acosh(-offset));
+  const double limit = kGrowth * series.bound();
   for_blocks(x.cols(), [&](Offset first, Offset count) {
-    auto columns = result.middleCols(first, count);
-    project_out(excluded, columns, runtime);
-    const Block source = to_block(columns, inverse_root_masses_, runtime);
-    Block newer(n(), int(count), runtime), older(n(), int(count), runtime);
-    double growth = 0;
+    auto columns = x.middleCols(first, count);
+    if (!scratch.empty() && scratch[0].width() != block_width(int(count))) scratch.clear();
+    while (scratch.size() < 3) scratch.emplace_back(n(), int(count), runtime);
+    Block &source = scratch[0], &newer = scratch[1], &older = scratch[2];
+    copy_to_block(columns, inverse_root_masses_, source, runtime);
+    // Each term brings in rounding errors of its own size, and the first terms are tiny.
+    double terms = 0, grown = 0;
     for (int j = series.degree(); j >= 0; --j) {
-      const double factor = j == 0 ? 1 : 2;
-      step({factor * slope, factor * offset, -1, series.coefficients[j]}, newer, source, older,
-           runtime);
+      // The first two steps must not read what the blocks held before.
+      const double factor = j == series.degree() ? 0 : j == 0 ? 1 : 2;
+      const double kept = j + 2 > series.degree() ? 0 : -1;
+      step({factor * slope, factor * offset, kept, series.coefficients[j]},
+           j == series.degree() ? source : newer, source, older, runtime);
       std::swap(newer, older);
-      if ((growth += growth_per_step) < std::log(kGrowth) || j == 0) continue;
-      growth = 0;
+      terms += std::abs(series.coefficients[j]);
+      grown = grown * growth_per_step + terms;
+      if (grown <= limit || j == 0) continue;
+      grown = 0;
       for (Block* block : {&newer, &older}) {
         from_block(*block, root_masses_, columns, runtime);
         project_out(excluded, columns, runtime);
-        *block = to_block(columns, inverse_root_masses_, runtime);
+        copy_to_block(columns, inverse_root_masses_, *block, runtime);
       }
     }
     from_block(newer, root_masses_, columns, runtime);
-    project_out(excluded, columns, runtime);
   });
-  return result;
+  project_out(excluded, x, runtime);
 }
 
 // Each step gives two moments, since 2 T_i T_j = T_(i+j) + T_(i-j).
@@ -144,21 +169,25 @@ Buffer<double> Inverse::in_graph_units(const Operator& a, const Vector& anchors)
 }
 
 Dense Inverse::apply(DenseIn x, Runtime& runtime) {
-  const Vector scales = a_.inverse_root_masses_.cwiseQuotient(a_.row_scales_);
   Dense result = x;
   if (is_pseudo_) project_out(a_.null_vector_, result, runtime);
+  solve(result, 1, runtime);
+  return result;
+}
+
+void Inverse::solve(DenseOut x, double factor, Runtime& runtime) {
+  const Vector scales = factor * a_.inverse_root_masses_.cwiseQuotient(a_.row_scales_);
   for_blocks(x.cols(), [&](Offset first, Offset count) {
-    const Block b = to_block(result.middleCols(first, count), scales, runtime);
+    const Block b = to_block(x.middleCols(first, count), scales, runtime);
     Block solution(a_.n(), int(count), runtime);
     const Runtime::Unreported inner(runtime);
     const AnchoredSystem::Result solved = system_.solve(b, solution, {}, runtime);
     converged &= solved.converged;
     residual = std::max(residual, *std::ranges::max_element(solved.residual));
     most_iterations = std::max(most_iterations, solved.iterations);
-    from_block(solution, a_.root_masses_, result.middleCols(first, count), runtime);
+    from_block(solution, a_.root_masses_, x.middleCols(first, count), runtime);
   });
-  if (is_pseudo_) project_out(a_.null_vector_, result, runtime);
-  return result;
+  if (is_pseudo_) project_out(a_.null_vector_, x, runtime);
 }
 
 }  // namespace graphreg

@@ -10,6 +10,9 @@ namespace graphreg {
 // eigenvalues. This matrix is called A here, and its spectrum lies in [0, 1].
 class Operator {
  public:
+  // Blocks that a run of calls can share, to spare the page faults of fresh ones.
+  using Scratch = std::vector<Block>;
+
   Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, Runtime& runtime);
 
   Index n() const { return graph().n; }
@@ -30,6 +33,9 @@ class Operator {
   // series(A) x on the complement of `excluded`, which must span the eigenvectors below the
   // series's interval.
   Dense apply(const Series& series, DenseIn x, DenseIn excluded, Runtime& runtime) const;
+  // The same in place, for an x that is orthogonal to `excluded` already.
+  void filter(const Series& series, DenseOut x, DenseIn excluded, Scratch& scratch,
+              Runtime& runtime) const;
   // The mean of z' T_j(2 A - 1) z over the columns z of `probes`, for each j < count.
   Vector moments(DenseIn probes, int count, Runtime& runtime) const;
 
@@ -52,6 +58,9 @@ class Inverse {
   Inverse(const Operator& a, const Vector& anchors, const SolveOptions& options, Runtime& runtime);
 
   Dense apply(DenseIn x, Runtime& runtime);
+  // The same in place, times `factor`. Without anchors, x must be orthogonal to the null vector.
+  void solve(DenseOut x, double factor, Runtime& runtime);
+  void set_tol(double tol) { system_.set_tol(tol); }
 
   bool used_cg() const { return system_.method() == Method::kCg; }
   // Of all the solves so far.

@@ -16,6 +16,7 @@ struct RecurrenceStep : Terms {
   const double *weights, *row_scales;
   const double *x, *source;
   double* out;
+  Offset prefetch_end;  // the rows of x are prefetched for the edges before this one
 };
 
 GRAPHREG_DECLARE_PER_ISA(void take_step(const RecurrenceStep& step, int width, Range rows))

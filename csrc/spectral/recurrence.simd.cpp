@@ -5,6 +5,8 @@
 namespace graphreg::GRAPHREG_ISA {
 namespace {
 
+constexpr int kEdgesAhead = 64;
+
 template <int W>
 void take_step_of_width(const RecurrenceStep step, Range rows) {
   using Row = Lanes<double, W>;
@@ -13,6 +15,11 @@ void take_step_of_width(const RecurrenceStep step, Range rows) {
     const Row own = Row::load(step.x + i * W);
     Row flow = Row::all(0);
     for (Offset e = step.offsets[i], end = step.offsets[i + 1]; e < end; ++e) {
+      if (W > 8 && e + kEdgesAhead < step.prefetch_end) {
+        const double* const later = step.x + Offset(step.columns[e + kEdgesAhead]) * W;
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + W - 1);
+      }
       flow += (own - Row::load(step.x + Offset(step.columns[e]) * W)) * step.weights[e];
     }
     Row sum = flow * (step.product * step.row_scales[i]) + own * step.own;

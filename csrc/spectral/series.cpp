@@ -36,4 +36,19 @@ std::optional<Series> Series::fit(const std::function<double(double)>& function,
   return std::nullopt;
 }
 
+double Series::bound() const {
+  double sum = 0;
+  for (const double coefficient : coefficients) sum += std::abs(coefficient);
+  return sum;
+}
+
+Series Series::shortened(double accuracy) const {
+  Series result = *this;
+  double spare = accuracy * bound();
+  while (result.degree() > 0 && (spare -= std::abs(result.coefficients.back())) >= 0) {
+    result.coefficients.pop_back();
+  }
+  return result;
+}
+
 }  // namespace graphreg

@@ -14,6 +14,10 @@ struct Series {
                                    double accuracy);
 
   int degree() const { return int(coefficients.size()) - 1; }
+  // On its absolute value over the interval.
+  double bound() const;
+  // Without the last terms that together are within `accuracy` of the bound.
+  Series shortened(double accuracy) const;
 
   double lowest;
   std::vector<double> coefficients;

@@ -29,6 +29,19 @@ const Density& Spectrum::density(Runtime& runtime) {
   return *density_;
 }
 
+// With G the pseudo-inverse, this is trace(G^2)^2 / trace(G^4), estimated from random vectors.
+double Spectrum::crowd(const SolveOptions& options, Runtime& runtime) {
+  if (crowd_ > 0) return crowd_;
+  SolveOptions loose = options;
+  loose.tol = 1e-3;
+  Inverse inverse(a_, Vector(), loose, runtime);
+  Random random(2);
+  Dense x = inverse.apply(random_matrix(a_.n(), 4, random).cwiseSign(), runtime);
+  const double length = x.stableNorm();
+  inverse.solve(x, 1 / length / length, runtime);
+  return crowd_ = 1 / (4 * x.squaredNorm());
+}
+
 double Spectrum::dense_cost() const {
   return a_.n() > kDenseLimit ? INFINITY : (0.1 * a_.n() + 100) * a_.n() * a_.n();
 }
@@ -79,13 +92,18 @@ bool Spectrum::grow_by_filters(Index count, double cutoff, const SolveOptions& o
                                Runtime& runtime) {
   while (size() < count) {
     const Series series = amplifier(cutoff);
-    const auto apply = [&](DenseIn x) { return a_.apply(series, x, vectors.leftCols(0), runtime); };
+    Operator::Scratch scratch;
+    const auto apply = [&](DenseOut x) { a_.filter(series, x, x.leftCols(0), scratch, runtime); };
     const RitzPairs found = largest_eigenpairs({apply, count - size(), std::max(options.tol, 1e-14),
                                                 1.5, INFINITY, options.max_iterations},
                                                vectors, random_, runtime);
     if (found.values.size() == 0 && series.lowest == 0) return false;
-    const Vector quotients =
-        found.vectors.cwiseProduct(a_.power(1, found.vectors, runtime)).colwise().sum();
+    Vector quotients(found.vectors.cols());
+    for_blocks(quotients.size(), [&](Offset first, Offset columns) {
+      const auto some = found.vectors.middleCols(first, columns);
+      const Dense image = a_.power(1, some, runtime);
+      quotients.segment(first, columns) = inner_products(some, image, runtime).diagonal();
+    });
     append(quotients.cwiseMax(DBL_EPSILON * DBL_EPSILON), found.vectors,
            found.relative_residuals.cwiseMax(3e-15));
     cutoff *= 1.5;
@@ -101,7 +119,7 @@ bool Spectrum::grow_by_solves(Index count, const SolveOptions& options, Runtime&
     // The pseudo-inverse would blow up the rounding along a known vector whose value is near 0.
     const double shift = size() > 1 && values[1] < 1e-15 ? 1e-13 : 0;
     Inverse inverse(a_, Vector::Constant(shift > 0 ? a_.n() : 0, shift), inner, runtime);
-    const auto apply = [&](DenseIn x) { return inverse.apply(x, runtime); };
+    const auto apply = [&](DenseOut x) { inverse.solve(x, 1, runtime); };
     const RitzPairs found = largest_eigenpairs(
         {apply, count - size(), std::max(options.tol, 1e-12), 0, 1e4, options.max_iterations},
         vectors, random_, runtime);

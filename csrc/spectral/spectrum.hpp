@@ -15,6 +15,8 @@ class Spectrum {
   Index size() const { return Index(values.size()); }
   bool is_complete() const { return size() == a_.n(); }
   const Density& density(Runtime& runtime);
+  // Roughly how many eigenvalues are about as small as the second.
+  double crowd(const SolveOptions& options, Runtime& runtime);
 
   // Rough nanoseconds to hold `count` pairs, by the cheaper way and by the dense one.
   double cost(Index count) const;
@@ -40,6 +42,7 @@ class Spectrum {
 
   const Operator& a_;
   std::optional<Density> density_;
+  double crowd_ = 0;
   Random random_{0};
 };
 
