@@ -205,3 +205,30 @@ def test_a_fill_in_that_cannot_fit_is_refused():
 def test_bad_parameters(make, argument, error):
     with pytest.raises(error, match="must be"):
         make(argument)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_wild_weights_give_the_answer_or_an_error(seed):
+    rng = np.random.default_rng(seed)
+    graph = gallery.irregular(50, rng, 2 + 2 * (seed % 3))
+    vertices = rng.choice(graph.shape[0], 12, replace=False)
+    problem = graph, vertices, rng.random(12), 0, gr.Laplacian(3 + seed % 2), False
+    expected = precise.regularize(*problem)
+    try:
+        values = regularize(*problem, solver="cg").values
+    except gr.ConvergenceError:
+        assert np.abs(expected).max() > 10
+    else:
+        assert_allclose(values, expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max() / 1000))
+
+
+def test_a_crowded_spectrum():
+    rng, n = np.random.default_rng(6), 1500
+    newcomers = np.repeat(np.arange(1, n), 3)
+    graph = gallery.from_pairs(n, newcomers, newcomers * rng.random(len(newcomers)) ** 4)
+    vertices, values = rng.choice(n, 100, replace=False), rng.random(100)
+    inverse = np.linalg.inv(oracles.laplacian(graph) + 1 / n) - 1 / n
+    columns = inverse @ (inverse @ (inverse @ inverse[:, vertices]))
+    expected = values.mean() + columns @ np.linalg.solve(columns[vertices], values - values.mean())
+    found = regularize(graph, vertices, values, 0, gr.Laplacian(4), solver="cg")
+    assert_allclose(found.values, expected, atol=1e-5)

@@ -135,7 +135,8 @@ Attempt KernelSystem::solve(double tol, Runtime& runtime) const {
     unmended *= slack;
   }
   Attempt attempt = refined(kernel, solution, accuracy, aim, runtime);
-  if (remainder_ && !remainder_->is_biased() && power_ > 2) {
+  const bool is_delicate = power_ > 2 || fit_.size_of(attempt.values) > 10;
+  if (is_delicate && remainder_ && !remainder_->is_biased()) {
     // Later solves amplify the errors of earlier ones, perhaps where no label can see them. From
     // another start they come out otherwise.
     const Solution other{(1 + 1e-9) * solution.dual, (1 + 1e-9) * solution.modes};

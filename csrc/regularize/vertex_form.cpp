@@ -28,6 +28,9 @@ class Iteration {
       const Vector positive = random_matrix(free_.size(), 1, random).array() + 2;
       known_ = form.precondition(free_.cwiseProduct(positive));
       known_ /= std::max(largest_entry(known_), 1e-300);
+      // Like the targets' first errors, it drops sharply at the labels. The large residual there
+      // hides the smooth part, and its rounding may swamp it.
+      known_.array() += (1 + form.anchors.array()).inverse();
       b_.rightCols(1) = times(known_);
     }
     r_ = b_ - times(x_);
