@@ -9,6 +9,8 @@ namespace {
 
 // The logarithm of how far above the KernelSystem's level the remainder may start.
 constexpr double kLogRemainder = 7;
+// Nanoseconds to fit a series or prepare a solver, however small the graph.
+constexpr double kRemainderSetUp = 1e5;
 
 }  // namespace
 
@@ -18,7 +20,9 @@ KernelForm::KernelForm(std::shared_ptr<const Operator> a, const SolveOptions& op
 double KernelForm::cost_with(Index count, const Fit& fit, const Penalty& penalty) const {
   const double k = fit.k(), solves = std::clamp((penalty.power() + 1) / 2, 1, 4);
   const double remainder =
-      count == a_->n() ? 0 : solves * a_->solve_cost(fit.k() + 4 * fit.targets.cols());
+      count == a_->n()
+          ? 0
+          : kRemainderSetUp + solves * a_->solve_cost(fit.k() + 4 * fit.targets.cols());
   return spectrum_.cost(count) + remainder + k * k * (0.02 * k + 0.3 * count + 30);
 }
 

@@ -301,14 +301,24 @@ class Graph:
         """
         wanted = math.inf if min_gap is None else check_positive("min_gap", min_gap)
         adjacency, sides = self.adjacency, self.components.astype(np.int64)
-        pending = _members(self.components)
+        pending, position = _members(self.components), np.empty_like(sides)
         if min_gap is None:
             pending = [max(pending, key=len)]
+        else:
+            # A connected graph's gap is at least 8 lightest / size^2, as a path's is.
+            lightest = adjacency.data.min(initial=math.inf)
+            pending = [members for members in pending if 8 * lightest / len(members) ** 2 < wanted]
         while pending:
             members = pending.pop()
-            if len(members) == 1:
+            size = len(members)
+            if size == 1:
                 continue
-            piece = Graph(adjacency[members][:, members])
+            # SciPy's column indexing would cost n for each piece.
+            position[members] = np.arange(size)
+            rows = adjacency[members].tocoo()
+            inside = sides[rows.col] == sides[members[0]]
+            edges = rows.row[inside], position[rows.col[inside]]
+            piece = Graph(scipy.sparse.coo_array((rows.data[inside], edges), (size, size)))
             parts = piece.components
             if piece.n_components == 1:
                 gap, vector = piece.fiedler()
