@@ -5,7 +5,16 @@ SOURCES := pyproject.toml CMakeLists.txt \
 	$(shell find csrc src -type f -not -name '*.pyc' -not -name '*.so')
 CXX_SOURCES := $(filter csrc/%,$(SOURCES))
 
-.PHONY: demo test tables lint format
+PETSC_ENV ?= .venv-petsc
+CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba) conda)
+# Shared memory only. There may be more ranks than cores, so a waiting rank gives up its core.
+MPIEXEC := OMP_NUM_THREADS=1 timeout -k 10 600 $(PETSC_ENV)/bin/mpiexec --allow-run-as-root \
+	--oversubscribe --bind-to none --mca pml ob1 --mca btl self,sm --mca mpi_yield_when_idle 1
+PYTHON_VERSION = $(shell $(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+SITE_PACKAGES = lib/python$(PYTHON_VERSION)/site-packages
+MPI_PYTHON := $(PETSC_ENV)/bin/python -m mpi4py
+
+.PHONY: demo test test-distributed tables lint format
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/digits.py
@@ -17,6 +26,13 @@ test: $(VENV)/installed
 tables: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --group tables
 	PYTHONPATH=benchmarks:tests $(BIN)/python -m tables $(if $(DATA),--data $(DATA))
+
+# -x ends the job at the first failure, before the other ranks wait for the one that failed.
+test-distributed: $(VENV)/installed $(PETSC_ENV)/installed
+	for ranks in 1 2 4; do \
+		$(MPIEXEC) -n $$ranks $(MPI_PYTHON) -m pytest -qx --color=no -p no:cacheprovider \
+			tests/test_distributed.py || exit 1; \
+	done
 
 lint: $(VENV)/installed $(VENV)/linters
 	$(BIN)/ruff check .
@@ -40,4 +56,13 @@ $(VENV)/installed: $(SOURCES) | $(BIN)/python
 
 $(VENV)/linters: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --group lint
+	touch $@
+
+# It has the Python version of $(VENV), and links to the graphreg that was built there.
+$(PETSC_ENV)/installed: | $(VENV)/installed
+	rm -rf $(PETSC_ENV)
+	$(CONDA) create --quiet --yes --prefix $(abspath $(PETSC_ENV)) --override-channels \
+		--channel conda-forge python=$(PYTHON_VERSION) 'petsc=*=real*' petsc4py mpi4py \
+		'openmpi>=5' pandas pytest scipy threadpoolctl tqdm
+	ln -s $(abspath $(VENV))/$(SITE_PACKAGES)/graphreg $(PETSC_ENV)/$(SITE_PACKAGES)/
 	touch $@

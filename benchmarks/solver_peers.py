@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import approx_chol
 import apxchol
+import boomeramg
 import numpy as np
 import pyamg
 import scipy.sparse as sp
@@ -57,6 +58,7 @@ PEERS = {
     "graphlearning": with_graphlearning,
     "pyamg": with_pyamg,
     "superlu": with_superlu,
+    **boomeramg.peers(TOL),
 }
 BLOCK_PEERS = {"graphlearning", "superlu"}
 

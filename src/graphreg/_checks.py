@@ -91,8 +91,13 @@ def real_array(name: str, value: Any) -> NDArray[Any]:
     return converted
 
 
-def positions(name: str, value: Any, limit: int, remedy: str) -> NDArray[np.int32]:
-    """Return whole numbers in [0, limit) as int32. Floats are fine if they are whole."""
+def position_type(limit: int) -> type[np.signedinteger[Any]]:
+    """int32, except on a distributed graph that is too large for it."""
+    return np.int32 if limit < 2**31 else np.int64
+
+
+def positions(name: str, value: Any, limit: int, remedy: str) -> NDArray[np.signedinteger[Any]]:
+    """Return whole numbers in [0, limit). Floats are fine if they are whole."""
     try:
         array = real_array(name, value)
     except TypeError as error:
@@ -107,4 +112,4 @@ def positions(name: str, value: Any, limit: int, remedy: str) -> NDArray[np.int3
                 f"{entry_name(name, first, array.shape)} is {array.flat[first]}, which is not a "
                 f"vertex position from 0 to {limit - 1}; {remedy}"
             )
-    return array.astype(np.int32, copy=False)
+    return array.astype(position_type(limit), copy=False)

@@ -14,6 +14,7 @@ from graphreg import _core
 from graphreg._checks import check_choice, check_integer, is_pandas, positions, real_array
 
 MAX_VERTICES = 2**31 - 2
+DUPLICATES = (None, "sum", "mean", "max")
 
 # Beyond this many vertices without an edge, the numbers in an edge list are surely ids.
 _MAX_IMPLIED_ISOLATED = 2**24
@@ -94,18 +95,32 @@ def to_csr_array(
     return scipy.sparse.csr_array((data, indices, narrow), shape=(len(indptr) - 1,) * 2)
 
 
+def read_edges(edges: Any, limit: int, remedy: str) -> NDArray[np.signedinteger[Any]]:
+    if isinstance(edges, Iterator | set | frozenset):
+        edges = list(edges)
+    ends = positions("edges", edges, limit, remedy)
+    if ends.shape == (0,):
+        ends = ends.reshape(0, 2)
+    if ends.ndim != 2 or ends.shape[1] != 2:
+        raise ValueError(f"edges must have shape (m, 2), one edge a row; got {ends.shape}")
+    return ends
+
+
+def read_weights(weights: Any, n_edges: int) -> NDArray[Any]:
+    array = real_array("weights", weights)
+    if array.shape != (n_edges,):
+        raise ValueError(
+            f"weights must have one entry for each of the {n_edges} edges; got shape {array.shape}"
+        )
+    return array
+
+
 def edge_positions(edges: Any, n_vertices: int | None) -> tuple[NDArray[np.int32], int]:
     """Check an m x 2 list of positions, and work out the number of vertices."""
     remedy = "for ids or names use Graph.from_pandas"
     if n_vertices is not None:
         _check_size("n_vertices", check_integer("n_vertices", n_vertices))
-    if isinstance(edges, Iterator | set | frozenset):
-        edges = list(edges)
-    ends = positions("edges", edges, n_vertices or MAX_VERTICES, remedy)
-    if ends.shape == (0,):
-        ends = ends.reshape(0, 2)
-    if ends.ndim != 2 or ends.shape[1] != 2:
-        raise ValueError(f"edges must have shape (m, 2), one edge a row; got {ends.shape}")
+    ends = read_edges(edges, n_vertices or MAX_VERTICES, remedy)
     if n_vertices is not None:
         return ends, int(n_vertices)
     if not len(ends):
@@ -128,14 +143,9 @@ def from_edge_list(
     execution: _core.Execution,
     names: NDArray[Any] | None = None,
 ) -> _core.Graph:
-    check_choice("duplicates", duplicates, (None, "sum", "mean", "max"))
+    check_choice("duplicates", duplicates, DUPLICATES)
     _check_size(argument, n)
     if weights is not None:
-        weights = real_array("weights", weights)
-        if weights.shape != (len(ends),):
-            raise ValueError(
-                f"weights must have one entry for each of the {len(ends)} edges; "
-                f"got shape {weights.shape}"
-            )
+        weights = read_weights(weights, len(ends))
     with _errors_about(argument, names):
         return _core.Graph.from_edges(n, ends[:, 0], ends[:, 1], weights, duplicates, execution)

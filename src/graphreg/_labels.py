@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphreg._checks import entry_name, is_pandas, positions, real_array
+from graphreg._checks import entry_name, is_pandas, position_type, positions, real_array
 from graphreg._graph import Graph
 
 # Differences of labels must not overflow.
@@ -120,7 +120,7 @@ def _from_mask(graph: Graph, mask: Any) -> NDArray[np.int32]:
             f"vertices is a mask of length {len(flags)}; it needs an entry for each of the "
             f"graph's {graph.n_vertices} vertices"
         )
-    return np.flatnonzero(flags).astype(np.int32)
+    return np.flatnonzero(flags).astype(position_type(len(flags)))
 
 
 def _from_names(graph: Graph, names: list[Any]) -> NDArray[np.int32]:
