@@ -12,10 +12,12 @@ X, digits = load_digits(return_X_y=True)
 rng = np.random.default_rng(0)
 labelled = np.concatenate([rng.choice(np.flatnonzero(digits == d), 3, False) for d in range(10)])
 
+y = np.full(len(X), -1)
+y[labelled] = digits[labelled]
+
+model = gr.GraphClassifier()
 started = time.perf_counter()
-graph = gr.knn_graph(X, k=10)
-scores = gr.interpolate(graph, labelled, np.eye(10)[digits[labelled]]).values
-predicted = scores.argmax(axis=1)
+predicted = model.fit(X, y).transduction_
 seconds = time.perf_counter() - started
 
 unlabelled = np.setdiff1d(np.arange(len(X)), labelled)
