@@ -7,10 +7,14 @@
 namespace graphreg {
 namespace {
 
-// The logarithm of how far above the KernelSystem's level the remainder may start.
-constexpr double kLogRemainder = 7;
 // Nanoseconds to fit a series or prepare a solver, however small the graph.
 constexpr double kRemainderSetUp = 1e5;
+
+// The logarithm of how far above the KernelSystem's level the remainder may start. A gentler kernel
+// still tells the closest labels apart well below that level, so it gets less room.
+double log_headroom(const Penalty& penalty) {
+  return penalty.power() > 4 ? std::min(2.5 + penalty.power() / 7.0, 7.0) : 7;
+}
 
 }  // namespace
 
@@ -37,7 +41,7 @@ Index KernelForm::expected_count(const Fit& fit, const Penalty& penalty, Runtime
   const Density& density = spectrum_.density(runtime);
   // Labels are never evenly spread, so they tell more eigenvectors apart than their number.
   const double level = std::min(penalty.log(density.value_at(2 * fit.k())), -fit.log_noise);
-  double wanted = density.count_under(penalty.value_at(level - kLogRemainder));
+  double wanted = density.count_under(penalty.value_at(level - log_headroom(penalty)));
   // Even where the range is no trouble, a few eigenvectors shorten a power's series by much.
   if (penalty.power() > 0) wanted = std::max(wanted, 8 + std::min(fit.k() / 4, 56) + 0.0);
   const Index count = Index(std::min<double>(1 + wanted, n));

@@ -5,7 +5,7 @@ namespace {
 
 // The root's errors meet only the square root of the kernel's condition number.
 constexpr double kSeriesAccuracy = 2e-15, kRootAccuracy = 1e-11;
-constexpr double kRough = 1e-6, kRoughest = 1e-4;
+constexpr double kRough = 1e-5, kRoughest = 1e-4;
 
 // The most numbers to keep in order to halve the work.
 constexpr double kRootEntries = 1.3e8;
