@@ -168,6 +168,9 @@ def test_copies_units_and_forms_of_features():
         MOONS * 1000,
         MOONS + 1e6,
         pd.DataFrame(MOONS, columns=["a", "b"]),
+        pd.DataFrame(MOONS).astype(pd.SparseDtype(float)),
+        pd.DataFrame(MOONS).astype({0: "Float64", 1: pd.SparseDtype(float, 0)}),
+        pd.DataFrame(MOONS).assign(flag=True, code=pd.Categorical([3] * 200)).rename(columns=str),
         sp.coo_array(MOONS),
         MOONS.tolist(),
     ):
@@ -191,6 +194,11 @@ def test_sparse_text():
     topics, truth = rng.dirichlet(np.full(3000, 0.05), 4), np.arange(600) % 4
     counts = [rng.multinomial(rng.integers(10, 300), topics[topic]) for topic in truth]
     assert accuracy(sp.csr_array(np.array(counts)), hide(truth, 2), truth) > 0.97
+    empty = np.zeros((1, 3000), int)
+    model = gr.GraphClassifier().fit(sp.csr_array(np.array(counts)), hide(truth, 2))
+    assert model.predict_proba(empty).sum() == pytest.approx(1)
+    model.fit(sp.csr_array(np.vstack([counts, empty])), [*hide(truth, 2), -1])
+    assert np.mean(model.transduction_[:-1] == truth) > 0.97
 
 
 @pytest.mark.parametrize("per_class", [1, 4])
@@ -239,6 +247,9 @@ def test_adding_labels_is_like_refitting(per_class):
         model.add_labels([vertex], [NUMERALS[vertex]])
     y[wrong] = NUMERALS[wrong]
     assert accuracy(DIGITS, y, model.transduction_) > 0.985
+    assert model.add_labels([0], [1.0]).classes_.dtype == y.dtype
+    with pytest.raises(ValueError, match="unlabelled"):
+        model.add_labels([0, 1], [0, -1])
     assert model.add_labels([0], [77]).classes_.tolist() == [*range(10), 77]
 
 

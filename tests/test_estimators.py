@@ -5,7 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -56,3 +58,38 @@ def test_progress_rises_to_one(kind):
     assert seen == sorted(seen)
     assert seen[-1] == 1
     assert sum(row["weight"] for row in model.selection_) == pytest.approx(1)
+
+
+@each_estimator
+@pytest.mark.parametrize(("fitted", "later"), [("auto", "poisson"), ("harmonic", "tikhonov")])
+def test_parameters_wait_for_the_next_fit(kind, fitted, later):
+    y = np.where(np.arange(12) % 2, np.nan, np.arange(12) // 6)
+    changed, plain = kind(fitted).fit(X, y).set_params(method=later), kind(fitted).fit(X, y)
+    assert changed.estimated_error_ == plain.estimated_error_
+    with pytest.raises(ValueError, match="tikhonov"):
+        changed.certify()
+    assert_allclose(*(model.add_labels([5], [1]).transduction_ for model in (changed, plain)))
+
+
+@each_estimator
+def test_added_labels_are_read_as_fit_reads_them(kind):
+    graph = gr.Graph.from_networkx(nx.path_graph("abcdef"))
+    model = kind(unlabeled=9).fit(graph, [0, 9, 9, 9, 9, 1])
+    model.add_labels(["b", "e"], pd.Series({"e": 1, "b": 0})).add_labels([], [])
+    assert_allclose(model.transduction_[[1, 4]], [0, 1])
+    for vertices, labels, message in [
+        (["c", "d"], [0, 9], "1 are marked as unlabelled"),
+        (["c", "c"], [0, 0], "repeats 'c'"),
+        (["c"], pd.Series({"d": 0}), "not indexed by these"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.add_labels(vertices, labels)
+
+
+@each_estimator
+def test_any_missing_value_can_be_named_as_the_marker(kind):
+    expected = kind().fit(X, Y).transduction_
+    for marker in (pd.NA, np.nan, None):
+        assert_allclose(kind(unlabeled=marker).fit(X, Y).transduction_, expected)
+    with pytest.raises(TypeError, match="unlabeled"):
+        kind(unlabeled=[8, 9]).fit(X, Y)

@@ -80,3 +80,5 @@ def test_the_labelling_loop():
     assert asked.min() >= 200
     assert_array_equal(model.add_labels(asked, NOISY[asked]).transduction_[asked], NOISY[asked])
     assert model.score(X[200:], NOISY[200:]) > 0.85
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.score(X, y, sample_weight=np.ones(200))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from graphreg import bounds
 from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_choice, check_integer, check_pickle_format
-from graphreg._estimators import neighborhoods, targets
+from graphreg._estimators import neighborhoods, points, targets
 from graphreg._estimators.candidates import Table
+from graphreg._estimators.decision import Codes
 from graphreg._estimators.diffusion import Diffusion
 from graphreg._estimators.fold_trials import cross_validate, quietly
 from graphreg._estimators.named import METHODS, named_method
@@ -23,7 +25,6 @@ from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._estimators.selection import Selection
 from graphreg._estimators.suggestions import most_worth_labelling
 from graphreg._execution import Progress, Reporter, reporter, stretch
-from graphreg._features import checked_csr, checked_features
 from graphreg._graph import Graph
 from graphreg._labels import read_vertices
 from graphreg._solution import UnreachedWarning
@@ -31,7 +32,7 @@ from graphreg._solution import UnreachedWarning
 _PICKLE_FORMAT = 1
 
 
-class GraphEstimator(BaseEstimator):  # type: ignore[misc]
+class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     """Subclasses turn `_labels` into columns of targets, and smoothed columns into an answer."""
 
     def __init__(
@@ -57,6 +58,34 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         self.gamma, self.smoothness, self.mean_zero = gamma, smoothness, mean_zero
         self.power, self.mu, self.p, self.exponent = power, mu, p, exponent
         self.n_jobs, self.progress = n_jobs, progress
+
+    @abstractmethod
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the answers for new points."""
+
+    @abstractmethod
+    def _read(self, y: Any, unlabeled: object) -> targets.Labelled:
+        """Find the labelled rows of y."""
+
+    @abstractmethod
+    def _joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        """Concatenate two arrays of labels, or refuse if they do not go together."""
+
+    @abstractmethod
+    def _targets(self) -> tuple[Table, Codes | None]:
+        """`_labels` as columns to smooth and, if they are classes, as codes."""
+
+    @abstractmethod
+    def _decide(self, scores: Table) -> None:
+        """Set the fitted answers from the smoothed columns, which may be overwritten."""
+
+    @abstractmethod
+    def _doubt(self) -> Table:
+        """How unsure each vertex's answer is, from 0 to 1."""
+
+    @abstractmethod
+    def _surprise(self) -> Table:
+        """How strongly the other labels contradict each one. Above 1 is suspicious."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fill in the unlabelled rows of y.
@@ -89,26 +118,39 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     def add_labels(self, vertices: Any, labels: Any) -> Self:
         """Label more rows, or correct some, at a fraction of the cost of `fit`.
 
-        The graphs are kept. So is what `method="auto"` chose, until the labels grow by a quarter.
+        The graphs and the method are kept. So is what `method="auto"` chose, until the labels grow
+        by a quarter.
 
         Parameters
         ----------
         vertices : array_like of shape (k,)
             Row numbers, or names on a graph that has them.
         labels : array_like with a row for each
+            On a graph with names, a Series or DataFrame is aligned by its index.
         """
         check_is_fitted(self)
         new = read_vertices(self.graph_, vertices)
-        length, rows, values = self._read(labels, None)
-        if length != len(new) or len(rows) != length or len(np.unique(new)) != length:
+        if not len(new) and not len(labels):
+            return self
+        found = self._read(labels, targets.Markers(self._markers))
+        if found.length != len(new) or len(found.rows) != len(new):
             raise ValueError(
-                f"pass distinct vertices and a label for each; got {len(rows)} for {len(new)}"
+                f"labels needs a label for each of the {len(new)} vertices; got {found.length} "
+                f"rows, of which {found.length - len(found.rows)} are marked as unlabelled"
             )
+        if len(np.unique(new)) != len(new):
+            repeated = self._as_given(np.flatnonzero(np.bincount(new) > 1)).item(0)
+            raise ValueError(f"vertices repeats {repeated!r}; pass each once")
+        if targets.is_aligned(self.graph_, labels):
+            indexed = targets.place(self.graph_, len(new), labels, found)
+            if set(indexed) != set(new):
+                raise ValueError("labels is not indexed by these vertices; pass labels.to_numpy()")
+            new = indexed.astype(new.dtype)
         kept = ~np.isin(self._vertices, new)
         work = type(self).__new__(type(self))
         work.__dict__.update(vars(self))
         work._vertices = np.concatenate([self._vertices[kept], new])
-        work._labels = self._joined(self._labels[kept], values)
+        work._labels = self._joined(self._labels[kept], found.labels)
         if not kept.all():
             work._selection = None
         with reporter(self.progress) as report, single_threaded_blas():
@@ -137,9 +179,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     def certify(self, *, delta: float = 0.1) -> bounds.Certificate:
         """Return the generalization bound of a model fitted with ``method="tikhonov"``."""
         check_is_fitted(self)
-        if self.method != "tikhonov" or not self.mean_zero:
+        if self._settings["method"] != "tikhonov" or not self._settings["mean_zero"]:
             raise ValueError('the bound holds only for method="tikhonov" with mean_zero=True')
-        options = named_method(self.get_params(deep=False))[1]
+        options = named_method(self._settings)[1]
         del options["mean_zero"]
         values = self._targets()[0]
         values = values[:, 0] if values.shape[1] == 1 else values
@@ -157,20 +199,25 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
             X = X if isinstance(X, Graph) else self._precomputed_graph(X)
             n = self.n_features_in_ = X.n_vertices
         else:
-            X = self._checked_points(X, reset=True)
+            X = points.checked(self, X, reset=True)
             n = X.shape[0]
-        length, rows, labels = self._read(y, self.unlabeled)
-        vertices = targets.place(X, n, y, length, rows)
+        # What follows a fit must not depend on a later `set_params`.
+        self._settings = self.get_params(deep=False)
+        del self._settings["progress"]
+        found = self._read(y, self.unlabeled)
+        vertices = targets.place(X, n, y, found)
         order = np.argsort(vertices)
-        self._vertices, self._labels = vertices[order], labels[order]
+        self._vertices, self._labels = vertices[order], found.labels[order]
+        self._markers = tuple(found.markers)
         self._selection: Selection | None = None
         if isinstance(X, Graph):
             self._neighborhoods = [Neighborhood(X)]
         else:
+            self._is_text = self.metric == "auto" and points.is_text(X)
             self._neighborhoods = neighborhoods.of_features(
-                X,
+                points.with_word_for_empty(X) if self._is_text else X,
                 self.n_neighbors,
-                self._metric_for(X),
+                "cosine" if self._is_text or self.metric == "cosine" else "euclidean",
                 self.method == "auto",
                 self.n_jobs,
                 stretch(report, 0, 0.4),
@@ -182,8 +229,8 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         best = self._neighborhoods[0]
         self._held_out: Table | None = None
         self.selection_: list[dict[str, Any]] = []
-        if self.method != "auto":
-            function, options = named_method(self.get_params(deep=False))
+        if self._settings["method"] != "auto":
+            function, options = named_method(self._settings)
             scores = quietly(
                 function, best.graph, self._vertices, values, **options, progress=report
             )
@@ -216,7 +263,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         """Each label as predicted without it. For a named method, that costs ten more fits."""
         if self._held_out is None:
             values, vertices = self._targets()[0], self._vertices
-            function, options = named_method(self.get_params(deep=False))
+            function, options = named_method(self._settings)
 
             def predict(rows: NDArray[np.intp]) -> Table:
                 return quietly(function, self.graph_, vertices[rows], values[rows], **options)
@@ -237,63 +284,35 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
             ties = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
             check_non_negative(ties, "X, the new points' affinities to the fitted ones")
         else:
-            points = self._checked_points(X, reset=False)
+            new = points.checked(self, X, reset=False)
+            if self._is_text:
+                new = points.with_word_for_empty(new)
             if self._column_scales is not None:
-                points = (
-                    points.toarray() if scipy.sparse.issparse(points) else points
-                ) / self._column_scales
-            ties = neighborhoods.attach(self._index, points, self.n_jobs)
+                new = (new.toarray() if scipy.sparse.issparse(new) else new) / self._column_scales
+            ties = neighborhoods.attach(self._index, new, self.n_jobs)
         return neighborhoods.average(ties, table, table[self._vertices].mean(axis=0))
 
     def _precomputed_graph(self, X: Any) -> Graph:
         validate_data(self, X, skip_check_array=True)
         return Graph(X, n_jobs=self.n_jobs)
 
-    def _checked_points(self, X: Any, reset: bool) -> Any:
-        if isinstance(X, np.ma.MaskedArray):
-            X = np.ma.filled(X.astype(float), np.nan)
-        points = validate_data(
-            self,
-            checked_csr("X", X) if scipy.sparse.issparse(X) and X.ndim == 2 else X,
-            accept_sparse="csr",
-            dtype=[np.float64, np.float32, np.uint8],
-            ensure_all_finite=False,
-            ensure_min_samples=2 if reset else 1,
-            reset=reset,
-        )
-        stored = points.data if scipy.sparse.issparse(points) else points
-        if stored.dtype.kind == "f" and not (finite := np.isfinite(stored)).all():
-            first = np.argmin(finite)
-            sparse = scipy.sparse.issparse(points)
-            row = (
-                np.searchsorted(points.indptr, first, "right") - 1
-                if sparse
-                else first // points.shape[1]
-            )
-            raise ValueError(f"X has NaN or infinity in row {row}; impute or drop it")
-        return checked_features("X", points, min_rows=1)
-
-    def _metric_for(self, X: Any) -> Any:
-        if self.metric != "auto":
-            return self.metric
-        # Wide sparse rows are mostly documents, whose lengths say little.
-        is_text = (
-            scipy.sparse.issparse(X)
-            and X.shape[1] >= 1000
-            and X.nnz < 0.1 * np.prod(X.shape, dtype=float)
-        )
-        return "cosine" if is_text and abs(X).sum(axis=1).all() else "euclidean"
-
     def _as_given(self, vertices: NDArray[np.intp]) -> NDArray[Any]:
         return vertices if self.graph_.names is None else self.graph_.names[vertices]
 
-    def _labelled_part(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    def _labelled_part(
+        self, X: Any, y: Any, sample_weight: Any, unlabeled: object
+    ) -> tuple[Any, Any, Any]:
         """The labels in y, their predictions and their weights, for `score`."""
         predicted = self.predict(X)
-        length, rows, labels = self._read(y, self._marker_for_scoring(), warn=False)
-        vertices = targets.place(X, len(predicted), y, length, rows)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return labels, predicted[vertices], weights
+        found = self._read(y, unlabeled)
+        vertices = targets.place(X, len(predicted), y, found)
+        weights = np.ones(found.length) if sample_weight is None else np.asarray(sample_weight)
+        if weights.shape != (found.length,):
+            raise ValueError(
+                f"sample_weight needs an entry for each of y's {found.length} rows; got shape "
+                f"{weights.shape}"
+            )
+        return found.labels, predicted[vertices], weights[found.rows]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -128,7 +128,10 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the labelled rows of y."""
-        labels, predicted, weights = self._labelled_part(X, y, sample_weight)
+        check_is_fitted(self)
+        labels, predicted, weights = self._labelled_part(
+            X, y, sample_weight, self._marker_for_scoring()
+        )
         return float(accuracy_score(labels, predicted, sample_weight=weights))
 
     @property
@@ -140,19 +143,19 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             self._error = float(wrong.mean())
         return self._error
 
-    def _read(
-        self, y: Any, unlabeled: object, warn: bool = True
-    ) -> tuple[int, targets.Rows, NDArray[Any]]:
-        return targets.read_classes(y, unlabeled, warn=warn)
+    def _read(self, y: Any, unlabeled: object) -> targets.Labelled:
+        return targets.read_classes(y, unlabeled)
 
     def _marker_for_scoring(self) -> object:
         """A test set may look unlike the training set, so what -1 meant there decides."""
-        if not (isinstance(self.unlabeled, str) and self.unlabeled == "auto"):
+        if not targets.is_auto(self.unlabeled):
             return self.unlabeled
         classes = self.classes_.tolist()
         return None if -1 in classes or "-1" in classes else targets.MINUS_ONE
 
     def _joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        if old.dtype.kind in "biu" and new.dtype.kind in "biuf" and np.isin(new, old).all():
+            new = new.astype(old.dtype)
         if old.dtype.kind == new.dtype.kind:
             return np.concatenate([old, new])
         return targets.class_array(np.concatenate([old.astype(object), new.astype(object)]))
@@ -162,7 +165,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         return (codes[:, None] == np.arange(len(classes))).astype(float), codes
 
     def _known_shares(self) -> Table | None:
-        prior = self.class_prior
+        prior = self._settings["class_prior"]
         if isinstance(prior, Mapping) or is_pandas(prior, "Series"):
             if absent := [c for c in self.classes_.tolist() if c not in prior]:
                 raise ValueError(f"class_prior has no entry for the class {absent[0]!r}")
@@ -180,7 +183,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             scores -= mean
             probabilities = self._calibrated(scores, codes, free, known)
         else:
-            if self.method == "poisson":
+            if self._settings["method"] == "poisson":
                 # The size of its scores depends on the weights' unit, so only their order counts.
                 scores -= mean
                 scores = softmax(3 * scores / (scores[self.reached_].std() + 1e-300), axis=1)

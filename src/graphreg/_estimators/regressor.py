@@ -71,25 +71,20 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R^2 on the labelled rows of y."""
-        labels, predicted, weights = self._labelled_part(X, y, sample_weight)
+        labels, predicted, weights = self._labelled_part(X, y, sample_weight, self.unlabeled)
         return float(r2_score(labels, predicted, sample_weight=weights))
 
     @property
     def estimated_error_(self) -> Any:
         """The root mean square of the labels' held-out errors, for each output."""
         check_is_fitted(self)
-        return np.sqrt(np.mean(self._residuals() ** 2, axis=0))
+        return np.hypot.reduce(np.abs(self._residuals()), axis=0) / len(self._labels) ** 0.5
 
     def _residuals(self) -> Table:
         return self._labels - self._held_out_targets().reshape(self._labels.shape)
 
-    def _read(
-        self, y: Any, unlabeled: object, warn: bool = True
-    ) -> tuple[int, targets.Rows, NDArray[Any]]:
+    def _read(self, y: Any, unlabeled: object) -> targets.Labelled:
         return targets.read_values(y, unlabeled)
-
-    def _marker_for_scoring(self) -> object:
-        return self.unlabeled
 
     def _joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
         if old.shape[1:] != new.shape[1:]:
@@ -103,7 +98,7 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
 
     def _decide(self, scores: Table) -> None:
         self.transduction_: Table = scores.reshape(-1, *self._labels.shape[1:])
-        if self.method == "auto":
+        if self._settings["method"] == "auto":
             self.transduction_[self._vertices] = self._labels
 
     def _doubt(self) -> Table:

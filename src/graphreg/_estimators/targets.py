@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import warnings
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -18,8 +19,23 @@ from graphreg._labels import read_vertices
 
 Rows = NDArray[np.intp]
 
-# A marker that stands for both -1 and "-1".
-MINUS_ONE = object()
+
+class Markers(tuple[object, ...]):
+    """Entries that mean "unlabelled", besides missing ones."""
+
+
+MINUS_ONE = Markers((-1, "-1"))
+
+
+class Labelled(NamedTuple):
+    length: int  # of y
+    rows: Rows
+    labels: NDArray[Any]
+    markers: Markers  # what `unlabeled` came to mean for this y
+
+
+def is_auto(unlabeled: object) -> bool:
+    return isinstance(unlabeled, str) and unlabeled == "auto"
 
 
 def entries_of(y: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -35,46 +51,53 @@ def entries_of(y: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     elif is_pandas(y, "Series", "Categorical") and not isinstance(y.dtype, np.dtype):
         y = y.astype(object)
     entries = np.asarray(y)
-    if entries.ndim not in (1, 2):
+    if entries.ndim not in (1, 2) or not entries.size:
         raise ValueError(f"y must have a row for each point; got shape {entries.shape}")
     if entries.dtype.kind == "O":
-        absent = getattr(sys.modules.get("pandas"), "NA", None)
-        flags = [e is None or e is absent or bool(e != e) for e in entries.flat]
+        flags = [_is_missing(entry) for entry in entries.flat]
         return entries, np.reshape(flags, entries.shape).astype(bool) | masked
     return entries, (entries != entries) | masked
 
 
-def is_marked(entries: NDArray[Any], missing: NDArray[np.bool_], marker: object) -> Any:
-    if marker is MINUS_ONE:
-        return is_marked(entries, missing, -1) | is_marked(entries, missing, "-1")
+def is_marked(entries: NDArray[Any], missing: NDArray[np.bool_], markers: Iterable[object]) -> Any:
     marked = np.zeros(entries.shape, bool)
-    if marker is not None:
-        marked[~missing] = entries[~missing] == marker
+    for marker in markers:
+        marked[~missing] |= entries[~missing] == marker
     return marked
 
 
-def read_classes(y: Any, unlabeled: object, *, warn: bool = True) -> tuple[int, Rows, NDArray[Any]]:
-    """Return the length of y, its labelled rows and their classes."""
+def _markers_of(unlabeled: object) -> Markers:
+    if isinstance(unlabeled, Markers):
+        return unlabeled
+    if np.ndim(np.asarray(unlabeled)):
+        raise TypeError(f"unlabeled must be a single marker; got {unlabeled!r}")
+    return Markers(() if _is_missing(unlabeled) or is_auto(unlabeled) else (unlabeled,))
+
+
+def _is_missing(entry: object) -> bool:
+    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    return entry is None or entry is absent or bool(entry != entry)
+
+
+def read_classes(y: Any, unlabeled: object) -> Labelled:
     entries, missing = entries_of(y)
     if entries.ndim == 2:
-        column_or_1d(np.zeros(entries.shape), warn=warn)
+        column_or_1d(np.zeros(entries.shape), warn=True)
         entries, missing = entries[:, 0], missing[:, 0]
-    if not (isinstance(unlabeled, str) and unlabeled == "auto"):
-        missing |= is_marked(entries, missing, unlabeled)
-    elif not missing.any():
-        minus = is_marked(entries, missing, MINUS_ONE)
-        plus = is_marked(entries, missing, 1) | is_marked(entries, missing, "1")
-        if not (minus.any() and plus.any() and (minus | plus).all()):
-            missing = minus
-        elif warn:
+    markers = _markers_of(unlabeled)
+    if is_auto(unlabeled) and not missing.any():
+        minus, plus = is_marked(entries, missing, MINUS_ONE), is_marked(entries, missing, (1, "1"))
+        if minus.any() and plus.any() and (minus | plus).all():
             warnings.warn(
                 "y holds only -1 and +1, so both are classes and nothing is unlabelled; pass "
                 "unlabeled=-1 if -1 marks unlabelled rows, or unlabeled=None to silence this",
                 UserWarning,
                 stacklevel=5,
             )
-    rows = _require_some(np.flatnonzero(~missing))
-    return len(entries), rows, class_array(entries[rows])
+        else:
+            markers = MINUS_ONE
+    rows = _require_some(np.flatnonzero(~(missing | is_marked(entries, missing, markers))))
+    return Labelled(len(entries), rows, class_array(entries[rows]), markers)
 
 
 def class_array(classes: NDArray[Any]) -> NDArray[Any]:
@@ -97,11 +120,10 @@ def class_array(classes: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def read_values(y: Any, unlabeled: object) -> tuple[int, Rows, NDArray[np.float64]]:
-    """Return the length of y, its labelled rows and their values."""
+def read_values(y: Any, unlabeled: object) -> Labelled:
     entries, missing = entries_of(y)
-    if not (isinstance(unlabeled, str) and unlabeled == "auto"):
-        missing |= is_marked(entries, missing, unlabeled)
+    markers = _markers_of(unlabeled)
+    missing |= is_marked(entries, missing, markers)
     gaps = missing.reshape(len(entries), -1)
     if (partial := gaps.any(axis=1) != gaps.all(axis=1)).any():
         raise ValueError(
@@ -113,23 +135,28 @@ def read_values(y: Any, unlabeled: object) -> tuple[int, Rows, NDArray[np.float6
         raise ValueError(
             f"y[{rows[np.argmax(infinite)]}] is infinite; mark unlabelled rows with NaN"
         )
-    return len(entries), rows, values
+    return Labelled(len(entries), rows, values, markers)
 
 
-def place(X: Any, n: int, y: Any, length: int, rows: Rows) -> Rows:
+def is_aligned(X: Any, y: Any) -> bool:
+    """Whether y's index says which vertices it labels."""
+    return isinstance(X, Graph) and X.names is not None and is_pandas(y, "Series", "DataFrame")
+
+
+def place(X: Any, n: int, y: Any, found: Labelled) -> Rows:
     """Turn rows of y into vertices: by name on a graph with names, and otherwise by order."""
-    if isinstance(X, Graph) and X.names is not None and is_pandas(y, "Series", "DataFrame"):
+    if is_aligned(X, y):
         if not y.index.is_unique:
             raise ValueError(f"y has {y.index[y.index.duplicated()][0]!r} twice in its index")
         try:
-            return read_vertices(X, y.index[rows]).astype(np.intp)
+            return read_vertices(X, y.index[found.rows]).astype(np.intp)
         except ValueError as error:
             raise ValueError(
                 f"y is aligned by its index, in which {error}; or pass y.to_numpy()"
             ) from None
-    if length != n:
-        raise ValueError(f"X and y have inconsistent numbers of samples: {n} and {length}")
-    return rows
+    if found.length != n:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n} and {found.length}")
+    return found.rows
 
 
 def _require_some(rows: Rows) -> Rows:
