@@ -260,3 +260,36 @@ def test_wrong_labels_are_listed():
     listed = gr.GraphClassifier().fit(DIGITS, y).suspicious_labels()
     assert set(spoilt) <= set(listed[:6])
     assert len(listed) <= 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_cluster_is_not_split_for_the_sake_of_small_ones(seed):
+    X, truth = make_blobs([1800, 100, 30], centers=[[0, 0], [16, 0], [0, 16]], random_state=0)
+    y = hide(truth, 1, seed)
+    assert accuracy(X, y, truth) > 0.995
+    model = gr.GraphClassifier().fit(X, hide(truth, 2, seed))
+    asked = model.suggest(1)
+    assert np.mean(model.add_labels(asked, truth[asked]).transduction_ == truth) > 0.995
+
+
+def test_a_long_path_is_cut_between_its_labels():
+    y = np.full(30_000, -1)
+    y[[3000, 27_000]] = 0, 1
+    assert accuracy(gr.Graph(gallery.path(30_000)), y, np.arange(30_000) >= 15_000) > 0.98
+
+
+def test_faintly_tied_vertices_follow_their_neighbours():
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    graph, truth = gr.knn_graph(X, kernel="gaussian", bandwidth=0.05), 1 * (X[:, 0] > 0)
+    y = hide(truth, 25)
+    assert accuracy(graph, y, truth) > accuracy(graph, y, truth, method="harmonic") - 0.04
+
+
+def test_poisson_does_not_depend_on_the_unit_of_the_weights():
+    tables = [
+        gr.GraphClassifier("poisson", affinity="precomputed")
+        .fit(gallery.beside(gallery.path(6) * unit, gallery.path(2)), [0, *[-1] * 4, 1, 0, 1])
+        .transduction_
+        for unit in (1, 1e-200)
+    ]
+    assert_array_equal(*tables)

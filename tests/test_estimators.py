@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphreg as gr
@@ -93,3 +93,17 @@ def test_any_missing_value_can_be_named_as_the_marker(kind):
         assert_allclose(kind(unlabeled=marker).fit(X, Y).transduction_, expected)
     with pytest.raises(TypeError, match="unlabeled"):
         kind(unlabeled=[8, 9]).fit(X, Y)
+
+
+@each_estimator
+def test_an_interrupted_call_leaves_no_trace(kind):
+    def interrupt(stage, fraction):
+        raise KeyboardInterrupt
+
+    y = np.where(np.arange(12) % 4, np.arange(12) // 6, np.nan)
+    model, plain = kind().fit(X, y).set_params(progress=interrupt), kind().fit(X, y)
+    for call in (lambda: model.fit(X[:6], y[:6]), lambda: model.add_labels([1], [1])):
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    model.set_params(progress=None).add_labels([4], [0])
+    assert_array_equal(model.transduction_, plain.add_labels([4], [0]).transduction_)

@@ -39,3 +39,11 @@ def test_the_selection_has_a_line_for_each_graph():
 def test_the_bound_lies_above_the_gaps():
     ax = plots.plot_bound(GRAPH, SIDES, [10, 100], 1, trials=3)
     assert ax.collections[0].get_offsets()[:, 1].max() < ax.lines[0].get_ydata().min()
+
+
+def test_vertices_without_a_class_get_no_dot():
+    scores, names = np.eye(2)[SIDES], np.array(["a", "b"], object)[SIDES]
+    scores[:10], names[:10] = np.nan, None
+    for values in (scores, names):
+        dots = plots.plot_solution(GRAPH, values, X).collections[1:]
+        assert [len(d.get_offsets()) for d in dots] == np.bincount(SIDES[10:]).tolist()

@@ -82,3 +82,33 @@ def test_the_labelling_loop():
     assert model.score(X[200:], NOISY[200:]) > 0.85
     with pytest.raises(ValueError, match="sample_weight"):
         model.score(X, y, sample_weight=np.ones(200))
+
+
+def test_two_labels_are_joined_by_a_line():
+    model = gr.GraphRegressor().fit(gr.Graph(gallery.path(5)), [-2e200, None, None, None, 2e200])
+    assert_allclose(model.transduction_ / 1e200, [-2, -1, 0, 1, 2], atol=1e-4)
+    assert model.estimated_error_ == pytest.approx(4e200, rel=1e-3)
+
+
+@pytest.mark.parametrize(("n", "count"), [(2000, 50), (30_000, 20)])
+def test_a_line_on_a_long_path(n, count):
+    y, truth = np.full(n, np.nan), np.linspace(0, 1, n)
+    drawn = [0, n - 1, *np.random.default_rng(0).choice(n, count)]
+    y[drawn] = truth[drawn]
+    assert error(gr.GraphRegressor().fit(gr.Graph(gallery.path(n)), y).transduction_, truth) < 3e-3
+
+
+@pytest.mark.parametrize("count", [4, 50])
+def test_faintly_tied_vertices_get_no_wild_values(count):
+    points = np.random.default_rng(0).normal(size=(600, 2))
+    graph, truth = gr.knn_graph(points, kernel="gaussian", bandwidth=0.08), points[:, 0]
+    y = hide(truth, count)
+    auto, harmonic = (gr.GraphRegressor(m).fit(graph, y) for m in ("auto", "harmonic"))
+    assert error(auto.transduction_, truth) < 1.25 * error(harmonic.transduction_, truth)
+
+
+def test_components_can_each_have_their_own_level():
+    graph = gr.Graph(gallery.beside(*[gallery.path(10)] * 30))
+    truth = np.repeat(NOISY[:30], 10)
+    y = np.where(np.isin(np.arange(300) % 20, [0, 12, 17]), truth, np.nan)
+    assert error(gr.GraphRegressor().fit(graph, y).transduction_, truth) < 1e-3

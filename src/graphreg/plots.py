@@ -6,6 +6,7 @@ Each function draws on `ax`, or on a new figure, and returns the axes.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -42,15 +43,16 @@ def plot_solution(
     graph : Graph, or anything that `Graph` takes
     values : Solution or array_like with a row for each vertex
         Floats get a colour bar, and anything else a legend. Of several columns, the largest wins.
+        Vertices without a value get no dot.
     coordinates : array_like of shape (n, 2), optional
         An embedding. By default, the two lowest eigenvectors that are not null.
     labelled : array_like, optional
         Vertices to ring.
     """
     graph = graph if isinstance(graph, Graph) else Graph(graph)
-    shown = np.asarray(values.values if isinstance(values, Solution) else values)
+    shown = np.asanyarray(values.values if isinstance(values, Solution) else values)
     if shown.ndim == 2:
-        shown = shown[:, 0] if shown.shape[1] == 1 else shown.argmax(axis=1)
+        shown = shown[:, 0] if shown.shape[1] == 1 else _winners(shown)
     points = (
         _spectral_layout(graph) if coordinates is None else real_array("coordinates", coordinates)
     )
@@ -70,13 +72,21 @@ def plot_solution(
     if shown.dtype.kind == "f":
         ax.figure.colorbar(ax.scatter(*points.T, size, shown, linewidths=0), ax=ax)
     else:
-        for value in np.unique(shown):
-            ax.scatter(*points[shown == value].T, size, label=str(value), linewidths=0)
+        # What is missing is NaN, or else neither a string nor a number.
+        known = np.flatnonzero([isinstance(c, str | Real) and c == c for c in shown.tolist()])
+        for value in np.unique(shown[known]):
+            chosen = known[shown[known] == value]
+            ax.scatter(*points[chosen].T, size, label=str(value), linewidths=0)
         ax.legend(markerscale=(30 / size) ** 0.5, fontsize="small", frameon=False)
     if labelled is not None:
         ax.scatter(*points[read_vertices(graph, labelled)].T, size + 50, "none", edgecolors="black")
     ax.set(xticks=[], yticks=[])
     return ax
+
+
+def _winners(table: Any) -> Any:
+    """Each row's largest column, masked where the vertex was not reached."""
+    return np.ma.array(table.argmax(axis=1), mask=np.isnan(table).all(axis=1))
 
 
 def _spectral_layout(graph: Graph) -> Any:

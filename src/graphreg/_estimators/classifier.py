@@ -16,8 +16,10 @@ from graphreg._checks import is_pandas
 from graphreg._estimators import decision, targets
 from graphreg._estimators.base import GraphEstimator
 from graphreg._estimators.candidates import Table
+from graphreg._estimators.fold_trials import quietly
 from graphreg._execution import Progress
 from graphreg._methods import check_prior, class_mass_normalize
+from graphreg._regularize import interpolate
 
 # The model's own confidence counts as this many held-out labels.
 _WEIGHT_OF_CONFIDENCE = 20
@@ -186,12 +188,16 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             if self._settings["method"] == "poisson":
                 # The size of its scores depends on the weights' unit, so only their order counts.
                 scores -= mean
-                scores = softmax(3 * scores / (scores[self.reached_].std() + 1e-300), axis=1)
+                sizes = np.abs(scores).max(axis=1, keepdims=True)
+                unit = np.maximum(np.median(sizes[self.reached_]), sizes / 100) + 1e-300
+                scores = softmax(3 * (scores / unit), axis=1)
             probabilities = scores.clip(0) + 1e-300
             if known is not None and free.any():
                 probabilities[free] = class_mass_normalize(probabilities[free], known) + 1e-300
             probabilities /= probabilities.sum(axis=1, keepdims=True)
         probabilities[self._vertices] = values
+        if self._selection is not None and (faint := self._selection.diffusion.faint & free).any():
+            probabilities[faint] = self._from_the_rest(probabilities, faint)
         if not self.reached_.all():
             average = probabilities[self.reached_].mean(axis=0)
             probabilities[~self.reached_] = average if known is None else known
@@ -226,6 +232,13 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             self._selection.diffusion, logits, scale, self._vertices, codes, free, known
         )
         return decision.probabilities(logits, refined, 1 - error, free)
+
+    def _from_the_rest(self, probabilities: Table, among: NDArray[np.bool_]) -> Table:
+        """The harmonic extension to some vertices of the others' probabilities."""
+        rest, options = np.flatnonzero(~among), {"mean_zero": False, "n_jobs": self.n_jobs}
+        filled = quietly(interpolate, self.graph_, rest, probabilities[rest], **options)
+        filled = filled[among].clip(0)
+        return filled / filled.sum(axis=1, keepdims=True)
 
     def _doubt(self) -> Table:
         return 1 - self.label_distributions_.max(axis=1)

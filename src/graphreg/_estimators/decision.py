@@ -91,6 +91,20 @@ def refine(
     return np.ascontiguousarray(total.T, np.float64)
 
 
+def borders(
+    diffusion: Diffusion, scores: Table, vertices: Codes, codes: Codes
+) -> tuple[Table, Table]:
+    """For each class, the weight of the edges that leave where it wins, and of all edges there."""
+    classes, components = scores.argmax(axis=1), diffusion.graph.components
+    classes[vertices] = codes
+    classes[~np.isin(components, components[vertices])] = -1
+    inside = (classes == np.arange(scores.shape[1])[:, None]) * diffusion.root_degrees
+    cuts = np.einsum("ij,ij->i", inside, diffusion.laplacian(inside))
+    volumes = np.einsum("ij,ij->i", inside, inside)
+    # The floor is above single precision's rounding.
+    return np.maximum(cuts, 1e-6 * volumes), volumes
+
+
 def _biases_for(scores: Any, wanted: Table) -> Any:
     """What to add to each class's row of scores so that it wins in proportion to `wanted`."""
     scores = scores[:, :: 1 + scores.size // 100_000].astype(float)

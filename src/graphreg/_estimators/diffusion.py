@@ -23,6 +23,8 @@ class Diffusion:
         self._options = _core.SolveOptions(1e-5 if precise else 1e-2, 30, "auto")
         self._run = _core.Execution(thread_count(n_jobs), None)
         relative = graph.degrees / max(graph.degrees.mean(), 1e-300)
+        # Vertices tied so weakly that the normalised Laplacian's smooth vectors are noise there.
+        self.faint = (relative < 1e-3) & (graph.degrees > 0)
         # N's null vector. Outliers are held within the reach of single precision.
         self.root_degrees = np.sqrt(np.where(relative > 0, relative, 1).clip(1e-12)).astype("f4")
 

@@ -73,6 +73,8 @@ class FoldTrials:
             report(i / len(candidates))
             predict = self._predictor(candidate, vertices, targets)
             try:
+                if candidate.power > 1:
+                    predict(np.arange(len(vertices)))  # It may fail where its folds do not.
                 held_out.append(
                     cross_validate(predict, vertices, targets, self._graphs[0].n_vertices)
                 )

@@ -56,13 +56,13 @@ class KernelTrials:
         for graph, diffusion in enumerate(self._diffusions):
             report(graph / len(self._diffusions))
             subspace = self._subspaces[graph] = Subspace(diffusion, vertices)
-            low = _eigenvalue(subspace, needed)
+            low = subspace.eigenvalue(needed)
             # A wider graph that raises the low eigenvalues has blurred real clusters.
             blurring = max(
-                np.log(low / _eigenvalue(self._subspaces[self._sparsest[graph]], needed)), 0
+                np.log(low / self._subspaces[self._sparsest[graph]].eigenvalue(needed)), 0
             )
             # High powers are for spectra so crowded that low ones cannot tell the modes apart.
-            spread = np.log(_eigenvalue(subspace, 4 * needed + 8) / low)
+            spread = np.log(subspace.eigenvalue(4 * needed + 8) / low)
             for power, modes in _MODES.items():
                 log_prior = -2 * blurring - spread * (0 if power <= 2 else 0.5 if power == 4 else 1)
                 found += [
@@ -70,7 +70,19 @@ class KernelTrials:
                     for a, b in modes
                     for noise in noises
                 ]
+            # Only a plain power can let components differ far more than the vertices within them.
+            if not self._for_classes and diffusion.graph.n_components > 1:
+                found.append(self.harmonic(graph))
         return found
+
+    @staticmethod
+    def harmonic(graph: int) -> Candidate:
+        """For classes, this one is run alone."""
+        return Candidate(graph, 1, 0, 1e-6, 0.0)
+
+    def keep(self, candidates: list[Candidate]) -> None:
+        """Let go of the graphs that these do not need."""
+        self._subspaces = {c.graph: self._subspaces[c.graph] for c in candidates}
 
     def run(
         self,
@@ -79,9 +91,8 @@ class KernelTrials:
         targets: Table,
         report: Callable[[float], object],
     ) -> Trial:
-        # Graphs that no candidate needs any more are let go.
-        self._subspaces = {c.graph: self._subspaces[c.graph] for c in candidates}
-        fit = _fit_classes if self._for_classes else _fit_values
+        # A plain power is the harmonic solution, which leaves the mean free as regression does.
+        fit = _fit_classes if self._for_classes and candidates[0].modes else _fit_values
         trials = []
         for graph, own in groupby(candidates, lambda c: c.graph):
             subspace = self._subspaces[graph]
@@ -149,13 +160,8 @@ def _combined(coefficients: Table, weights: Table, vectors: Signals) -> Table:
     return np.ascontiguousarray((mixed @ vectors).T, np.float64)
 
 
-def _eigenvalue(subspace: Subspace, modes: int) -> float:
-    ordered = np.sort(subspace.values[1:])
-    if subspace.diffusion.graph.n_components > 1:
-        ordered = ordered[ordered > 1e-6]
-    return max(ordered[min(modes, len(ordered)) - 1], 1e-6) if len(ordered) else 1.0
-
-
 def _kernel(subspace: Subspace, power: int, modes: int) -> Table:
-    ratios = subspace.values / _eigenvalue(subspace, modes) * (3 if power == 1 else 1)
+    if not modes:
+        return 1 / (subspace.values + subspace.resolution) ** power
+    ratios = subspace.values / subspace.eigenvalue(modes) * (3 if power == 1 else 1)
     return 1 / (1 + np.minimum(ratios, 1e200 ** (1 / power)) ** power)

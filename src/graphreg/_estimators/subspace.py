@@ -10,6 +10,7 @@ from graphreg._estimators.diffusion import Diffusion, Signals
 
 _DIMENSION = 128
 _MOST_SOLVES = 8
+_LEAST_SHIFT = 1e-9
 
 
 class Subspace:
@@ -22,13 +23,35 @@ class Subspace:
 
     def __init__(self, diffusion: Diffusion, vertices: Any) -> None:
         self.diffusion = diffusion
-        self.values = np.zeros(1)
-        null = diffusion.root_degrees / np.linalg.norm(diffusion.root_degrees.astype(float))
-        self._rows: Signals = null[None].astype(np.float32)
-        self._size = 1
         self._solves = int(np.clip(_DIMENSION // len(vertices), 2, _MOST_SOLVES))
+        self._shift = min(3e-3, 1 / diffusion.graph.n_vertices)
+        self._start(vertices)
+        # On a long thin graph, such as a path, those solves reach from no label to the next.
+        while self._shift > _LEAST_SHIFT:
+            between_labels = self.eigenvalue(len(vertices) // 8 + 3)
+            if between_labels >= self._shift:
+                break
+            self._shift = max(between_labels / 30, _LEAST_SHIFT)
+            self._start(vertices)
+
+    def _start(self, vertices: Any) -> None:
+        roots = self.diffusion.root_degrees
+        self._rows: Signals = (roots / np.linalg.norm(roots.astype(float)))[None].astype(np.float32)
+        self.values, self._size = np.zeros(1), 1
         self._known: set[int] = set()
         self.include(vertices)
+
+    @property
+    def resolution(self) -> float:
+        """Smaller values cannot be told from zero."""
+        return min(1e-6, self._shift / 10)
+
+    def eigenvalue(self, rank: int) -> float:
+        """The Ritz value of this rank among those that are not null, counting from 1."""
+        ordered = np.sort(self.values[1:])
+        if self.diffusion.graph.n_components > 1:
+            ordered = ordered[ordered > max(self.resolution, 1e-7)]
+        return max(ordered[:rank][-1], self.resolution) if len(ordered) else 1.0
 
     @property
     def vectors(self) -> Signals:
@@ -53,9 +76,7 @@ class Subspace:
         for step in range(self._solves + 1):
             first, size = size, self._append(block, size)
             if step < self._solves:
-                block = self.diffusion.resolve(
-                    self._rows[first:size], min(3e-3, 1 / graph.n_vertices)
-                )
+                block = self.diffusion.resolve(self._rows[first:size], self._shift)
         added = self._rows[start:size]
         values, rotation = np.linalg.eigh((added @ self.diffusion.laplacian(added).T).astype(float))
         added[:] = rotation.T.astype(np.float32) @ added

@@ -1,4 +1,4 @@
-"""How much each candidate counts. Both functions return (losses, weights), each (m, c)."""
+"""How much each candidate counts. `for_*` return the losses and the weights, a row for each."""
 
 from __future__ import annotations
 
@@ -25,10 +25,14 @@ def for_classes(
     is_bold = np.array([c.power > 2 or c.modes >= len(shares) for c in candidates])
     log_prior = log_prior - 3 * (1 - informative) ** 2 * is_bold
     log_weights = informative * (np.nan_to_num(trial.evidence) + fits[:, None]) + log_prior[:, None]
-    # The scores have no unit, so their loss is what the best multiple of them leaves unexplained.
+    return class_losses(trial, targets), softmax(log_weights, axis=0)
+
+
+def class_losses(trial: Trial, targets: Table) -> Table:
+    """The scores have no unit, so this is what the best multiple of them leaves unexplained."""
     agreement = np.einsum("mkc,kc->m", trial.held_out, targets).clip(0) ** 2
     losses = 1 - agreement / ((trial.held_out**2).sum(axis=(1, 2)) * (targets**2).sum() + 1e-100)
-    return losses[:, None], softmax(log_weights, axis=0)
+    return np.asarray(losses)[:, None]
 
 
 def for_values(trial: Trial, targets: Table, log_prior: Table) -> tuple[Table, Table]:
