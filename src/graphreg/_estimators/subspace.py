@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from graphreg._estimators.candidates import Table
 from graphreg._estimators.diffusion import Diffusion, Signals
 
 _DIMENSION = 128
 _MOST_SOLVES = 8
 _LEAST_SHIFT = 1e-9
+# Products take this many vertices at a time, because Ctrl-C cannot stop one call of BLAS.
+_SLAB = 8192
 
 
 class Subspace:
@@ -78,8 +81,8 @@ class Subspace:
             if step < self._solves:
                 block = self.diffusion.resolve(self._rows[first:size], self._shift)
         added = self._rows[start:size]
-        values, rotation = np.linalg.eigh((added @ self.diffusion.laplacian(added).T).astype(float))
-        added[:] = rotation.T.astype(np.float32) @ added
+        values, rotation = np.linalg.eigh(_products(added, self.diffusion.laplacian(added)))
+        _mix(rotation.T, added, out=added)
         self.values, self._size = np.concatenate([self.values, values.clip(0)]), size
         self._known.update(new)
 
@@ -88,9 +91,29 @@ class Subspace:
         basis = self._rows[:size]
         block /= np.sqrt(np.einsum("ij,ij->i", block, block)).clip(1e-30)[:, None]
         for least in (1e-6, 0.1):
-            block -= (block @ basis.T) @ basis
-            squares, axes = np.linalg.eigh((block @ block.T).astype(float))
+            block -= _mix(_products(block, basis), basis, out=np.empty_like(block))
+            squares, axes = np.linalg.eigh(_products(block, block))
             kept = squares > least * max(squares.max(initial=0), 1e-2 if least < 0.1 else 1)
-            block = (axes[:, kept] / np.sqrt(squares[kept])).T.astype(np.float32) @ block
+            block = _mix((axes[:, kept] / np.sqrt(squares[kept])).T, block, out=block[: kept.sum()])
         self._rows[size : size + len(block)] = block
         return size + len(block)
+
+
+def _slabs(signals: Signals) -> list[Signals]:
+    return [signals[:, first : first + _SLAB] for first in range(0, signals.shape[1], _SLAB)]
+
+
+def _products(left: Signals, right: Signals) -> Table:
+    """left @ right.T"""
+    total = np.zeros((len(left), len(right)))
+    for a, b in zip(_slabs(left), _slabs(right), strict=True):
+        total += a @ b.T
+    return total
+
+
+def _mix(weights: Table, signals: Signals, out: Signals) -> Signals:
+    """weights @ signals, where `out` may overlap `signals`."""
+    single = weights.astype(np.float32)
+    for slab, result in zip(_slabs(signals), _slabs(out), strict=True):
+        result[:] = single @ slab
+    return out
