@@ -1,5 +1,6 @@
 #include "graph/diameter.hpp"
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -36,6 +37,30 @@ Index search(const CsrView& graph, std::span<const Index> sources, const Reach& 
   }
 }
 
+// Where hops are few, whole passes over the edges cost less than lists of what has changed, and a
+// cache line of sources costs little more than a word.
+constexpr Index kFewHops = 40, kSourcesPerLine = 512;
+
+Index search_by_passes(const CsrView& graph, std::span<const Index> sources, Runtime& runtime) {
+  using Line = std::array<std::uint64_t, kSourcesPerLine / 64>;
+  Buffer<Line> seen(graph.n, Line{}), next(graph.n);
+  for (std::size_t s = 0; s < sources.size(); ++s)
+    seen[sources[s]][s / 64] |= std::uint64_t(1) << s % 64;
+  for (Index hops = 0;; ++hops, std::swap(seen, next)) {
+    bool has_grown = false;
+    for (Index i = 0; i < graph.n; ++i) {
+      Line line = seen[i];
+      for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+        for (std::size_t w = 0; w < line.size(); ++w) line[w] |= seen[graph.columns[e]][w];
+      }
+      has_grown = has_grown || line != seen[i];
+      next[i] = line;
+    }
+    if (!has_grown) return hops;
+    runtime.poll();
+  }
+}
+
 }  // namespace
 
 Index diameter(const CsrView& graph, Runtime& runtime) {
@@ -69,12 +94,16 @@ Index diameter(const CsrView& graph, Runtime& runtime) {
     runtime.poll();
   }
 
+  const bool is_shallow = longest <= kFewHops;
   std::vector<Index> found(runtime.threads(), longest);
-  runtime.for_ranges(Offset(open.size()), 64, [&](Offset begin, Offset end, int thread) {
-    runtime.report("searching", double(begin) / double(open.size()));
-    const std::span sources(open.data() + begin, open.data() + end);
-    found[thread] = std::max(found[thread], search(graph, sources, [](Index, Index) {}));
-  });
+  runtime.for_ranges(Offset(open.size()), is_shallow ? kSourcesPerLine : 64,
+                     [&](Offset begin, Offset end, int thread) {
+                       runtime.report("searching", double(begin) / double(open.size()));
+                       const std::span sources(open.data() + begin, open.data() + end);
+                       found[thread] = std::max(
+                           found[thread], is_shallow ? search_by_passes(graph, sources, runtime)
+                                                     : search(graph, sources, [](Index, Index) {}));
+                     });
   return *std::ranges::max_element(found);
 }
 
