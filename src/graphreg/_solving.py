@@ -79,8 +79,8 @@ class Solve:
             size = f"about {outcome.error:.1g} of" if outcome.error < 1 else "as large as"
             raise ConvergenceError(
                 f"this problem is too ill-conditioned to solve to tol={self.tol:g} in float64: the "
-                f"error may be {size} the labels' range. Use a lower power or a shorter time, more "
-                "regularization, or a larger tol",
+                f"error may be {size} the labels' range. Use a lower power or a shorter time, "
+                "normalized=True, more regularization, or a larger tol",
                 solution,
             )
         if not outcome.converged:
