@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(graphreg LANGUAGES CXX)
 
 option(GRAPHREG_WERROR "Treat compiler warnings as errors" OFF)
+option(GRAPHREG_SANITIZE "Check every access with AddressSanitizer, UBSan and assertions" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -25,6 +26,13 @@ add_library(graphreg_settings INTERFACE)
 target_include_directories(graphreg_settings INTERFACE csrc)
 target_compile_options(graphreg_settings INTERFACE
   -Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno $<$<BOOL:${GRAPHREG_WERROR}>:-Werror>)
+if(GRAPHREG_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # Lines for the reports are enough; full debugging information doubles the time to compile.
+  target_compile_options(graphreg_settings INTERFACE
+    ${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+  target_link_options(graphreg_settings INTERFACE ${sanitizers})
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS csrc/*.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS csrc/*.simd.cpp)

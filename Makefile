@@ -14,13 +14,42 @@ PYTHON_VERSION = $(shell $(BIN)/python -c 'import sys; print("%d.%d" % sys.versi
 SITE_PACKAGES = lib/python$(PYTHON_VERSION)/site-packages
 MPI_PYTHON := $(PETSC_ENV)/bin/python -m mpi4py
 
-.PHONY: demo test test-distributed tables lint format
+.PHONY: demo test test-baseline test-oldest test-distributed sanitize campaign tables lint format \
+	reference
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/digits.py
 
+# TESTS="FILES AND OPTIONS" narrows this target and the next three.
 test: $(VENV)/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(TESTS)
+
+# The kernels for any processor, which this one would otherwise pass over.
+test-baseline: $(VENV)/installed
+	GRAPHREG_SIMD=baseline $(BIN)/python -m pytest $(TESTS)
+
+# The same build beside the oldest dependencies that pyproject.toml allows. It needs Python 3.11.
+test-oldest: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --upgrade --target build/oldest \
+		$$(sed -n 's/^dependencies = //p' pyproject.toml | tr -d '[]",' | sed 's/>=/==/g') \
+		matplotlib pandas
+	PYTHONPATH=build/oldest $(BIN)/python -m pytest $(TESTS)
+
+# Python itself is not instrumented, so the runtimes are preloaded and its leaks are not reported.
+# Capturing only Python's own output lets a report through when it ends the process.
+sanitize: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target build/sanitized . \
+		-Ccmake.build-type=None -Cinstall.strip=false -Ccmake.define.GRAPHREG_SANITIZE=ON \
+		-Ccmake.define.GRAPHREG_WERROR=OFF
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+		PYTHONPATH=build/sanitized $(BIN)/python -m pytest --capture=sys -m 'not caps_memory' $(TESTS)
+
+campaign: $(VENV)/installed
+	$(BIN)/python tests/campaign.py 0 99999
+
+reference: $(VENV)/installed
+	$(BIN)/python docs/make_reference.py
 
 # DATA=FOLDER reads Ionosphere and MNIST from there, in place of OpenML.
 tables: $(VENV)/installed
