@@ -11,9 +11,17 @@ namespace graphreg::bindings {
 
 namespace py = pybind11;
 
+// NumPy's NPY_ARRAY_ALIGNED. An array mapped from a file may start at any byte.
+constexpr int kAligned = 0x100;
+
 // A C-contiguous argument; pybind11 copies only what has another layout or type.
 template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast | kAligned>;
+
+// For what the Python layer has already checked, and explained better.
+inline void require(bool condition, const char* expectation) {
+  if (!condition) throw std::invalid_argument(expectation);
+}
 
 // Hands a buffer to NumPy without a copy.
 template <class T>

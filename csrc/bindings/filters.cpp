@@ -28,6 +28,7 @@ void bind_filters(py::module_& module) {
   });
   module.def("filter", [](GraphSolver& solver, const Array<float>& signals,
                           const Array<double>& coefficients, const Execution& execution) {
+    require(coefficients.size() > 0, "a series needs a coefficient");
     const Series series{0, {coefficients.data(), coefficients.data() + coefficients.size()}};
     return mapped(solver, signals, execution,
                   [&](Signals x, Runtime& runtime) { return filter(solver, x, series, runtime); });

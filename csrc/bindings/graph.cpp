@@ -109,6 +109,7 @@ void bind_graph(py::module_& module) {
            })
       .def("diameter",
            [](const Graph& graph, const Execution& execution) {
+             require(graph.n_vertices() > 0, "an empty graph has no diameter");
              return run_released(execution, [&](Runtime& runtime) {
                return diameter(graph.component(0), runtime);
              });

@@ -1,6 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/conversions.hpp"
+#include "graph/inspect.hpp"
 #include "neighbors/complete_graph.hpp"
 #include "neighbors/grid_graph.hpp"
 #include "neighbors/knn_graph.hpp"
@@ -10,7 +11,7 @@
 namespace graphreg::bindings {
 namespace {
 
-// Keeps the arrays that `view` points into. graphreg._features has checked their structure.
+// Keeps the arrays that `view` points into.
 struct HeldFeatures {
   Features view;
   std::vector<py::object> arrays;
@@ -22,16 +23,32 @@ bool holds(const py::array& array) {
 }
 
 HeldFeatures dense_features(const py::array& X) {
+  require(X.ndim() == 2 && X.shape(1) > 0 && std::in_range<Index>(std::max(X.shape(0), X.shape(1))),
+          "features must be a matrix with some columns");
   const Element element = holds<std::uint8_t>(X) ? kByte : holds<float>(X) ? kFloat : kDouble;
-  const py::array values = element == kDouble ? py::array(Array<double>(X)) : X;
+  const py::array values = element == kByte    ? X
+                           : element == kFloat ? py::array(Array<float>(X))
+                                               : py::array(Array<double>(X));
   return {{Index(X.shape(0)), int(X.shape(1)), element, values.data()}, {values}};
 }
 
 HeldFeatures sparse_features(int dimension, const Array<Offset>& indptr,
                              const Array<Index>& indices, const Array<double>& data) {
-  return {
-      {Index(indptr.size() - 1), dimension, kDouble, data.data(), indptr.data(), indices.data()},
-      {indptr, indices, data}};
+  require(dimension > 0 && indptr.size() > 0 && std::in_range<Index>(indptr.size() - 1) &&
+              indices.size() == data.size(),
+          "sparse features must be the arrays of a CSR matrix with some columns");
+  const CsrView rows{Index(indptr.size() - 1), indptr.data(), indices.data(), data.data()};
+  Runtime alone;
+  check_offsets(rows, data.size(), alone);
+  for (Index i = 0; i < rows.n; ++i) {
+    Index previous = -1;
+    for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; previous = rows.columns[e++]) {
+      require(previous < rows.columns[e] && rows.columns[e] < dimension,
+              "the columns of a sparse row must rise, and be in range");
+    }
+  }
+  return {{rows.n, dimension, kDouble, data.data(), indptr.data(), indices.data()},
+          {indptr, indices, data}};
 }
 
 Metric metric_named(const std::string& name) {
@@ -45,6 +62,7 @@ Merge merge_named(const std::string& name) {
 NeighborIndex make_index(const HeldFeatures& X, const std::string& metric,
                          const std::string& search, Index typical_k, std::uint64_t seed,
                          const Execution& execution) {
+  require(X.view.rows > 0 && typical_k > 0, "an index needs some points, and a positive k");
   const Effort effort = search == "exact"         ? Effort::kExact
                         : search == "approximate" ? Effort::kApproximate
                                                   : Effort::kAuto;
@@ -83,13 +101,20 @@ void bind_builders(py::module_& module) {
       }));
   module.def("knn_graphs", [](NeighborIndex& index, bool keep_index, const std::vector<Index>& ks,
                               const KnnRules& rules, const Execution& execution) {
+    require(!ks.empty() && std::ranges::min(ks) > 0,
+            "there must be a k, and each must be positive");
     return run_released(execution, [&](Runtime& runtime) {
       return knn_graphs(index, keep_index, ks, rules, runtime);
     });
   });
   module.def("graph_of_lists", [](const Array<Index>& indices, const Array<double>& distances,
                                   const KnnRules& rules, const Execution& execution) {
+    require(indices.ndim() == 2 && indices.size() == distances.size(),
+            "indices and distances must be matrices of one shape");
     const Index n = Index(indices.shape(0)), k = Index(indices.shape(1));
+    require(std::all_of(indices.data(), indices.data() + indices.size(),
+                        [&](Index j) { return j < n; }),
+            "indices must be rows, or negative for no neighbour");
     return run_released(execution, [&](Runtime& runtime) {
       return graph_of_lists(n, k, indices.data(), distances.data(), rules, runtime);
     });
@@ -103,6 +128,7 @@ void bind_builders(py::module_& module) {
              });
   module.def("complete_graph", [](const HeldFeatures& X, const std::string& metric,
                                   std::optional<double> bandwidth, const Execution& execution) {
+    require(X.view.rows > 0, "a graph needs some points");
     return run_released(execution, [&](Runtime& runtime) {
       return complete_graph(Points(X.view, metric_named(metric), "X", runtime), bandwidth, runtime);
     });
@@ -110,6 +136,7 @@ void bind_builders(py::module_& module) {
   module.def("grid_graph", [](const HeldFeatures& pixels, std::array<Index, 3> shape,
                               std::array<double, 3> spacing, std::optional<double> bandwidth,
                               double min_weight, const Execution& execution) {
+    require(std::ranges::min(shape) > 0, "an image needs some pixels along each axis");
     return run_released(execution, [&](Runtime& runtime) {
       return grid_graph(Points(pixels.view, Metric::kEuclidean, "image", runtime),
                         {shape, spacing, bandwidth, min_weight}, runtime);
@@ -127,6 +154,8 @@ void bind_neighbors(py::module_& module) {
       .def(py::init(&make_index), py::keep_alive<1, 2>())
       .def("nearest", &nearest);
   module.def("nearest_in_matrix", [](const HeldFeatures& X, Index k, const Execution& execution) {
+    require(X.view.rows == X.view.dimension && k > 0 && k < X.view.rows,
+            "distances must be a square matrix, and k from 1 to n - 1");
     return to_tuple(run_released(
         execution, [&](Runtime& runtime) { return nearest_in_matrix(X.view, k, runtime); }));
   });

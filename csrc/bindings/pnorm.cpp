@@ -12,9 +12,11 @@ py::tuple solve_voltages(GraphSolver& solver, const Array<Index>& vertices,
                          bool wants_currents, const SolveOptions& options,
                          const Execution& execution) {
   const Labels labels = labels_of(vertices, values);
-  if (start && start->size() != Offset(solver.graph().n_vertices()) * labels.columns) {
-    throw std::invalid_argument("start must have a row of values for each vertex");
-  }
+  require(!start || start->size() == Offset(solver.graph().n_vertices()) * labels.columns,
+          "start must have a row of values for each vertex");
+  const auto is_exponent = [](double value) { return value > 1e-4 && value < 1e4; };
+  require(is_exponent(m) && is_exponent(weight_power) && (start_m == 0 || is_exponent(start_m)),
+          "the exponents are out of range");
   const pnorm::Problem problem{m, weight_power, start ? start->data() : nullptr, start_m,
                                wants_currents};
   pnorm::Answer answer = run_released(execution, [&](Runtime& runtime) {

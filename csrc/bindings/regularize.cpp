@@ -50,6 +50,7 @@ py::tuple regularize_with_matrix(GraphSolver& solver, Vertices vertices, Values 
 
 py::tuple iterated_laplacian(GraphSolver& solver, Vertices vertices, Values values, int power,
                              double mu, const SolveOptions& options, const Execution& execution) {
+  require(power >= 1 && power <= 64, "the power must be from 1 to 64");
   return fill(solver, vertices, values, execution, [&](const auto& component, Runtime& runtime) {
     return fill_by_iterated_laplacian(component, power, mu, options, runtime);
   });

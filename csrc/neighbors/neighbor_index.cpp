@@ -19,6 +19,11 @@ NeighborIndex::NeighborIndex(const Points& points, const SearchOptions& options,
       places_(points, runtime),
       searcher_(make_searcher(places_.distinct(), options, runtime)) {}
 
+const Searcher& NeighborIndex::searcher() const {
+  if (!searcher_) throw std::invalid_argument("this index was given up to build a graph");
+  return *searcher_;
+}
+
 Neighbors NeighborIndex::nearest(const Points* queries, Index k, Runtime& runtime) const {
   auto [lists, recall] = nearest_places(queries, k, runtime);
   if (places_.has_copies()) lists = points_at(lists, !queries, k, runtime);
@@ -32,7 +37,7 @@ std::pair<NearestLists, Recall> NeighborIndex::nearest_places(const Points* quer
   }
   NearestLists lists(queries ? queries->size() : places_.size(),
                      std::min(k, places_.size() - !queries), runtime);
-  const Recall recall = lists.indices.size() ? searcher_->fill(queries, lists, runtime) : Recall();
+  const Recall recall = lists.indices.size() ? searcher().fill(queries, lists, runtime) : Recall();
   return {std::move(lists), recall};
 }
 

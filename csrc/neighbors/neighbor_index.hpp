@@ -26,7 +26,7 @@ class NeighborIndex {
 
   const Points& points() const { return points_; }
   const Places& places() const { return places_; }
-  const Searcher& searcher() const { return *searcher_; }
+  const Searcher& searcher() const;
   // Frees most of the memory. There can be no search after it.
   void drop_searcher() { searcher_.reset(); }
 
