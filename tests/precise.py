@@ -78,3 +78,24 @@ def iterated_laplacian(adjacency, vertices, values, power, mu):
         walk = diagonal([1] * n) - diagonal([1 / degree for degree in row_sums(w)]) * w
         system = diagonal(place.sum(axis=0).tolist()) + walk**power * mu
         return to_numpy(system.solve(arb_mat((place.T @ values).tolist()), algorithm="approx"))
+
+
+def poisson(adjacency, vertices, values):
+    """L f = the centred labels, with a degree-weighted mean of zero."""
+
+    def solve(graph, rows, y):
+        n = graph.shape[0]
+        if n == 1:
+            return np.zeros((1, y.shape[1]))
+        w = arb_mat(graph.toarray().tolist())
+        degrees = row_sums(w)
+        system = [*(diagonal(degrees) - w).tolist()[:-1], degrees]
+        # Centred again: across a faint edge, the rounding in their sum would count as a source.
+        k = len(rows)
+        centred = (diagonal([1] * k) - arb_mat(k, k, [1] * k * k) / k) * arb_mat(y.tolist())
+        sources = arb_mat(np.eye(n)[rows].T.tolist()) * centred
+        sides = [*sources.tolist()[:-1], [0] * y.shape[1]]
+        return to_numpy(arb_mat(system).solve(arb_mat(sides), algorithm="approx"))
+
+    with ctx.workprec(1000):
+        return oracles.by_component(solve, adjacency, vertices, values)

@@ -1,0 +1,107 @@
+"""Every method behind one signature, with what is true of it, for the tests that cover them all."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import oracles
+import precise
+import scipy.sparse as sp
+
+import graphreg as gr
+
+
+@dataclass(frozen=True)
+class Method:
+    function: Callable
+    # The keywords that pose the same problem once the weights have been multiplied by a factor.
+    keywords: Callable[[float], dict]
+    # (adjacency, vertices, values) -> values. The nonlinear methods have `exponents` instead.
+    oracle: Callable | None = None
+    exponents: tuple[float, float] | None = None  # of the weight and of the drop, in the energy
+    keeps_labels: bool = False
+    stays_in_range: bool = False
+    # Whether it must answer at any spread of weights. The others may raise ConvergenceError.
+    takes_any_weights: bool = True
+
+    def __call__(self, graph, vertices, values, factor=1.0, **options):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", gr.UnreachedWarning)
+            return self.function(graph, vertices, values, **self.keywords(factor), **options)
+
+
+def first_power(gamma, mean_zero):
+    return Method(
+        gr.tikhonov if gamma else gr.interpolate,
+        lambda factor: {"mean_zero": mean_zero} | ({"gamma": gamma / factor} if gamma else {}),
+        lambda *problem: oracles.subtraction_free(*problem, gamma, mean_zero),
+        keeps_labels=not gamma,
+        stays_in_range=not mean_zero,
+    )
+
+
+def smooth(gamma, smoothness, mean_zero=True):
+    def keywords(factor):
+        factor = 1.0 if smoothness.normalized else factor
+        if isinstance(smoothness, gr.Heat):
+            scaled, strength = replace(smoothness, t=smoothness.t / factor), gamma
+        else:
+            scaled, strength = smoothness, gamma / factor**smoothness.power
+        return {"smoothness": scaled, "mean_zero": mean_zero} | (
+            {"gamma": strength} if gamma else {}
+        )
+
+    return Method(
+        gr.tikhonov if gamma else gr.interpolate,
+        keywords,
+        lambda *problem: precise.regularize(*problem, gamma, smoothness, mean_zero),
+        keeps_labels=not gamma,
+        takes_any_weights=False,
+    )
+
+
+def voltages(function, keywords, exponents):
+    return Method(function, lambda _: keywords, None, exponents, True, True)
+
+
+def iterated_laplacian_oracle(*problem):
+    def solve(graph, rows, y):
+        return precise.iterated_laplacian(graph, rows, y, 2, 1e-3) if graph.nnz else 0 * y[:1]
+
+    return oracles.by_component(solve, *problem)
+
+
+METHODS = {
+    "harmonic": first_power(0, False),
+    "interpolate": first_power(0, True),
+    "tikhonov": first_power(1e-2, True),
+    "tikhonov-free": first_power(1e-4, False),
+    "squared": smooth(0, gr.Laplacian(2), mean_zero=False),
+    "cubed": smooth(1e-2, gr.Laplacian(3)),
+    "normalized": smooth(1e-2, gr.Laplacian(2, normalized=True)),
+    "heat": smooth(1e-2, gr.Heat(0.5)),
+    "iterated": Method(
+        gr.iterated_laplacian,
+        lambda _: {"power": 2},
+        iterated_laplacian_oracle,
+        takes_any_weights=False,
+    ),
+    "poisson": Method(gr.poisson, lambda _: {}, precise.poisson),
+    "p_voltages": voltages(gr.p_voltages, {"p": 1.5}, (2, 3)),
+    "p_laplace": voltages(gr.p_laplace, {"exponent": 1.75}, (1, 1.75)),
+}
+
+
+def imbalance(method, adjacency, vertices, values, slack):
+    """The unlabelled vertices that are further than `slack` from where their currents cancel."""
+    edges, (of_weight, of_drop) = sp.coo_array(adjacency), method.exponents
+    strongest = adjacency.max(axis=1).toarray().ravel()
+    conductance = (edges.data / strongest[edges.row]) ** of_weight
+
+    def outflow(shift):
+        drops = values[edges.row] + shift - values[edges.col]
+        currents = conductance * np.sign(drops) * np.abs(drops) ** (of_drop - 1)
+        return np.bincount(edges.row, currents, len(values))
+
+    return np.setdiff1d(np.flatnonzero((outflow(slack) < 0) | (outflow(-slack) > 0)), vertices)

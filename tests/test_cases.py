@@ -1,0 +1,221 @@
+"""Inputs on which graph libraries tend to go wrong, through every method and both solvers."""
+
+import functools
+
+import gallery
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from methods import METHODS, imbalance
+from numpy.testing import assert_allclose, assert_array_equal
+
+import graphreg as gr
+
+each_method = pytest.mark.parametrize("name", METHODS)
+each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
+# The larger is past every dense method, and has several levels.
+each_size = pytest.mark.parametrize("n", [30, 3000])
+
+VERTICES = np.arange(6)
+VALUES = np.array([0, 1, 0.25, 0.5, 1, 0.125])
+
+
+@functools.cache
+def network(n):
+    """Its weights are whole numbers, which every type holds exactly."""
+    rng = np.random.default_rng(n)
+    upper = sp.triu(gallery.shuffled(gallery.expander(n, rng, extra=1), rng)).tocoo()
+    return gallery.from_pairs(n, upper.row, upper.col, rng.integers(1, 4, upper.nnz))
+
+
+@functools.cache
+def plain(name, n, solver):
+    return METHODS[name](network(n), VERTICES, VALUES, solver=solver).values
+
+
+@each_method
+@each_size
+@each_solver
+class TestAgainstThePlainProblem:
+    def test_other_components_spoil_nothing(self, name, n, solver):
+        graph = gallery.beside(network(n), gallery.path(3), gallery.path(1), gallery.path(1))
+        solution = METHODS[name](graph, [*VERTICES, n + 4], [*VALUES, 7], solver=solver)
+        assert_allclose(solution.values, [*plain(name, n, solver), *[np.nan] * 4, 7], atol=1e-5)
+        assert_array_equal(solution.reached, ~np.isnan(solution.values))
+
+    def test_loops_and_storage_change_nothing(self, name, n, solver):
+        entries = (network(n) + 100 * sp.eye_array(n)).tocoo()
+        rows, columns = (np.tile(i[::-1], 2).astype(np.int64) for i in (entries.row, entries.col))
+        halves = np.tile(entries.data[::-1], 2).astype(np.float32) / 2
+        graph = sp.coo_matrix((halves, (rows, columns)))
+        for array in (graph.data, graph.row, graph.col):
+            array.setflags(write=False)
+        result = METHODS[name](graph, VERTICES, VALUES, solver=solver).values
+        assert_allclose(result, plain(name, n, solver), atol=1e-5)
+
+    @pytest.mark.parametrize("factor", [1e-10, 1e10])
+    def test_units_of_weight(self, name, n, solver, factor):
+        # Poisson learning's labels are currents, which scale with the weights.
+        current = factor if name == "poisson" else 1
+        values = (VALUES - VALUES.mean()) * current
+        result = METHODS[name](network(n) * factor, VERTICES, values, factor, solver=solver).values
+        expected = plain(name, n, solver) - VALUES.mean() + values.mean()
+        assert_allclose(result, expected, atol=1e-5)
+
+    def test_units_of_labels_and_a_column_of_zeros(self, name, n, solver):
+        values = np.column_stack([VALUES * 1e-6, 0 * VALUES, VALUES + 1e6])
+        small, zero, shifted = METHODS[name](network(n), VERTICES, values, solver=solver).values.T
+        assert_allclose(small * 1e6, plain(name, n, solver), atol=1e-5)
+        assert_allclose(shifted - 1e6, plain(name, n, solver), atol=1e-5)
+        assert not zero.any()
+
+
+@each_method
+@each_size
+def test_the_solvers_agree(name, n):
+    assert_allclose(plain(name, n, "cg"), plain(name, n, "auto"), atol=1e-5)
+
+
+@each_method
+@each_solver
+@pytest.mark.parametrize("leaves", [200, 5000])
+def test_a_star_treats_its_leaves_alike(name, solver, leaves):
+    result = METHODS[name](gallery.star(leaves + 1), [1, 2], [0, 1], solver=solver).values
+    assert_allclose(result[[0, *range(3, leaves + 1)]], 0.5, atol=1e-5)
+    assert result[1] < 0.5 < result[2]
+
+
+@each_method
+@each_solver
+def test_many_components(name, solver):
+    count = 300
+    graph = sp.kron(sp.eye_array(count), gallery.path(3, [1, 100]))
+    ends = np.flatnonzero(np.arange(3 * count) % 3 != 1)
+    result = METHODS[name](graph, ends, np.tile([0, 1], count), solver=solver).values
+    alone = METHODS[name](gallery.path(3, [1, 100]), [0, 2], [0, 1], solver=solver).values
+    assert_allclose(result, np.tile(alone, count), atol=1e-6)
+
+
+@each_method
+@each_solver
+@pytest.mark.parametrize("n", [200, 6000])
+def test_a_path_is_antisymmetric(name, solver, n):
+    result = METHODS[name](gallery.path(n), [0, n - 1], [-1, 1], solver=solver).values
+    assert_allclose(result, -result[::-1], atol=1e-5 * np.abs(result).max())
+    if METHODS[name].keeps_labels and METHODS[name].stays_in_range:
+        assert_allclose(result, np.linspace(-1, 1, n), atol=1e-6)
+
+
+@each_solver
+@each_size
+@pytest.mark.parametrize("faint", [1e-12, 1e-30])
+@pytest.mark.parametrize(
+    ("name", "level"),
+    [("harmonic", 0.75), ("p_voltages", 0.75), ("p_laplace", 1 / (1 + 3 ** (-4 / 3)))],
+)
+def test_a_faintly_tied_cluster_finds_its_level(name, level, faint, n, solver):
+    ties = gallery.from_pairs(n + 2, [n, n + 1], [0, n - 1], [faint, 3 * faint])
+    graph = gallery.beside(network(n), gallery.path(2)) + ties
+    result = METHODS[name](graph, [n, n + 1], [0, 1], solver=solver).values
+    assert_allclose(result[:n], level, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].takes_any_weights])
+def test_the_solvers_agree_on_weights_over_30_decades(name):
+    graph = gallery.reweighted(gallery.grid(20, 20), np.random.default_rng(0), 30)
+    vertices = VERTICES * 71
+    by_cg, direct = (METHODS[name](graph, vertices, VALUES, solver=s) for s in ("cg", "cholesky"))
+    assert_allclose(by_cg.values, direct.values, atol=1e-5 * np.ptp(direct.values))
+    if METHODS[name].exponents:
+        assert not len(imbalance(METHODS[name], graph, vertices, by_cg.values, 1e-5))
+
+
+ESTIMATORS = {
+    f"{kind.__name__}-{method}": kind(method, affinity="precomputed")
+    for kind in (gr.GraphClassifier, gr.GraphRegressor)
+    for method in ("auto", "harmonic", "poisson", "p_laplace")
+}
+each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)
+
+
+def two_communities(n):
+    """Five labels of 0 in the first half, and five of 1 in the second."""
+    graph = gallery.joined(network(n), network(n), np.random.default_rng(0))
+    y = np.full(2 * n, np.nan)
+    y[:5], y[n : n + 5] = 0, 1
+    return graph, y
+
+
+@each_estimator
+@pytest.mark.parametrize("n", [30, 1500])
+@pytest.mark.filterwarnings("ignore::graphreg.UnreachedWarning")
+def test_estimators_see_past_units_loops_and_other_components(estimator, n):
+    graph, y = two_communities(n)
+    for factor in (1e-10, 1e10):
+        untidy = gallery.beside(graph + 100 * sp.eye_array(2 * n), gallery.path(3), gallery.path(1))
+        estimator.fit(untidy * factor, [*y, np.nan, np.nan, np.nan, 1])
+        assert_array_equal(np.flatnonzero(~estimator.reached_), 2 * n + np.arange(3))
+        assert estimator.transduction_[-1] == pytest.approx(1)
+        sides = estimator.transduction_[: 2 * n].astype(float) > 0.5
+        assert np.mean(sides == (np.arange(2 * n) >= n)) > 0.9
+
+
+@each_estimator
+@pytest.mark.parametrize("decades", [12, 30])
+def test_estimators_answer_on_very_uneven_weights(estimator, decades):
+    graph, y = two_communities(100)
+    estimator.fit(gallery.reweighted(graph, np.random.default_rng(0), decades), y)
+    assert np.isfinite(estimator.transduction_).all()
+    if isinstance(estimator, gr.GraphClassifier):
+        assert estimator.label_distributions_.min() >= 0
+        assert_allclose(estimator.label_distributions_.sum(axis=1), 1, atol=1e-6)
+
+
+def with_weight(weight):
+    graph = gallery.path(6)
+    graph[2, 3] = graph[3, 2] = weight
+    return graph
+
+
+def with_index(index):
+    graph = gallery.path(6)
+    graph.indices[3] = index
+    return graph
+
+
+BAD_INPUT = {
+    "NaN weight": (with_weight(np.nan), [0, 5], [0, 1], r"2.*3"),
+    "infinite weight": (with_weight(np.inf), [0, 5], [0, 1], r"2.*3"),
+    "negative weight": (with_weight(-1), [0, 5], [0, 1], r"2.*3"),
+    "one triangle": (sp.triu(gallery.path(6)), [0, 5], [0, 1], "symmetrize="),
+    "corrupt indices": (with_index(10**6), [0, 5], [0, 1], "1000000"),
+    "negative vertex": (gallery.path(6), [0, -1], [0, 1], r"vertices\[1\]"),
+    "vertex out of range": (gallery.path(6), [0, 6], [0, 1], r"vertices\[1\]"),
+    "NaN label": (gallery.path(6), [0, 5], [0, np.nan], r"values\[1\]"),
+    "no label": (gallery.path(6), [], [], "label"),
+}
+
+
+@each_method
+@pytest.mark.parametrize("case", BAD_INPUT)
+def test_bad_input_is_named(name, case):
+    *problem, complaint = BAD_INPUT[case]
+    with pytest.raises(ValueError, match=complaint):
+        METHODS[name](*problem)
+
+
+@each_estimator
+@pytest.mark.parametrize("case", list(BAD_INPUT)[:5])
+def test_estimators_name_a_bad_graph(estimator, case):
+    graph, _, _, complaint = BAD_INPUT[case]
+    with pytest.raises(ValueError, match=complaint):
+        estimator.fit(graph, [0, *[np.nan] * 4, 1])
+
+
+@each_method
+def test_unreached_vertices_get_one_warning_at_the_callers_line(name):
+    method = METHODS[name]
+    graph = gallery.beside(gallery.path(6), gallery.path(3), gallery.path(1))
+    with pytest.warns(gr.UnreachedWarning) as caught:
+        method.function(graph, [0, 5], [0, 1], **method.keywords(1))
+    assert [warning.filename for warning in caught] == [__file__]

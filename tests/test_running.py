@@ -1,0 +1,124 @@
+"""Repeatability, threads, fork, interruption and memory, for every method."""
+
+import itertools
+import multiprocessing
+import resource
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import gallery
+import numpy as np
+import pytest
+from methods import METHODS
+from numpy.testing import assert_array_equal
+
+import graphreg as gr
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+each_method = pytest.mark.parametrize("name", METHODS)
+each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
+
+MATRIX = gallery.expander(4000, np.random.default_rng(0))
+VALUES = np.random.default_rng(1).random((8, 2))
+
+
+def solve(name, graph, solver, values=VALUES, **options):
+    options = {"n_jobs": 2} | options
+    return METHODS[name](graph, np.arange(8), values, solver=solver, **options).values
+
+
+def in_a_child(function, *arguments, start="fork"):
+    with multiprocessing.get_context(start).Pool(1) as pool:
+        return pool.apply_async(function, arguments).get(300)
+
+
+@each_method
+@each_solver
+def test_cold_warm_threaded_and_forked_calls_give_the_same_bits(name, solver):
+    expected, graph = solve(name, MATRIX, solver), gr.Graph(MATRIX)
+    with ThreadPoolExecutor(2) as pool:
+        for result in pool.map(lambda _: solve(name, graph, solver), range(2)):
+            assert_array_equal(result, expected)
+    assert_array_equal(in_a_child(solve, name, MATRIX, solver), expected)
+
+
+@each_method
+def test_an_interrupted_call_leaves_the_graph_usable(name):
+    graph = gr.Graph(MATRIX)
+
+    def interrupt(stage, fraction):  # The core calls this wherever it looks for Ctrl-C.
+        if stage != "done":
+            raise KeyboardInterrupt
+
+    def solve_until_stopped():
+        for copies in (100, 1000, 10_000):
+            solve(name, graph, "cg", np.tile(VALUES, copies), progress=interrupt)
+
+    with pytest.raises(KeyboardInterrupt):
+        solve_until_stopped()
+    assert_array_equal(solve(name, graph, "cg"), solve(name, MATRIX, "cg"))
+
+
+@contextmanager
+def memory_cap(spare):
+    with open("/proc/self/statm") as pages:
+        in_use = int(pages.read().split()[0]) * resource.getpagesize()
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + spare, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def line(n):
+    return np.arange(n, dtype=float)[:, None]
+
+
+TOO_LARGE = {
+    "complete graph": lambda: gr.complete_graph(line(10**6)),
+    "neighbours": lambda: gr.nearest_neighbors(line(10**5), 50_000),
+    "k-NN graph": lambda: gr.knn_graph(line(10**5), 50_000),
+    "radius graph": lambda: gr.radius_graph(line(10**5), 1e6),
+    "assembled power": lambda: gr.Laplacian(8).matrix(gallery.star(10**5)),
+    "eigenvectors": lambda: gr.Graph(gallery.path(10**5)).eigenpairs(50_000),
+    "vertices": lambda: gr.Graph.from_edges([(0, 1)], n_vertices=2 * 10**9),
+    "answer": lambda: gr.poisson(gallery.path(10**5), [0, 1], np.eye(2, 10**5)),
+}
+
+
+def refuse_under_a_cap(request):
+    with memory_cap(2**30):
+        TOO_LARGE[request]()
+
+
+def run_out_and_recover():
+    """Raise the cap by steps until each method answers, and count the times that it could not."""
+    failures = 0
+    for name in METHODS:
+        # One thread, and a first call without a cap: OpenMP and BLAS exit if they cannot start.
+        graph, expected = gr.Graph(MATRIX), solve(name, MATRIX, "cg", n_jobs=1)
+        for step in itertools.count():
+            try:
+                with memory_cap(int(2**17 * 1.3**step)):
+                    result = solve(name, graph, "cg", n_jobs=1)
+                break
+            except MemoryError:
+                failures += 1
+        assert_array_equal(result, expected)
+    return failures
+
+
+@pytest.mark.caps_memory
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+class TestUnderAMemoryCap:
+    @pytest.mark.parametrize("request_", TOO_LARGE)
+    def test_what_cannot_fit_is_refused_with_its_size(self, request_):
+        with pytest.raises(MemoryError, match=r"needs .* GB"):
+            in_a_child(refuse_under_a_cap, request_)
+
+    def test_running_out_leaves_the_graph_usable(self, monkeypatch):
+        # In a new process whose malloc keeps no large blocks, every buffer meets the cap.
+        monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "30000")
+        assert in_a_child(run_out_and_recover, start="spawn") > 0
