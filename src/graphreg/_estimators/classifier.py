@@ -186,11 +186,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             probabilities = self._calibrated(scores, codes, free, known)
         else:
             if self._settings["method"] == "poisson":
-                # The size of its scores depends on the weights' unit, so only their order counts.
-                scores -= mean
-                sizes = np.abs(scores).max(axis=1, keepdims=True)
-                unit = np.maximum(np.median(sizes[self.reached_]), sizes / 100) + 1e-300
-                scores = softmax(3 * (scores / unit), axis=1)
+                components = self.graph_.components
+                scores = decision.from_poisson(scores, components, self._vertices, values)
             probabilities = scores.clip(0) + 1e-300
             if known is not None and free.any():
                 probabilities[free] = class_mass_normalize(probabilities[free], known) + 1e-300

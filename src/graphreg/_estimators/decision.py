@@ -49,6 +49,20 @@ def fit_sharpness(held_out: Table, codes: Codes, shares: Table) -> float:
     return float(np.exp(softmax(posterior + _SHARPNESS_LOG_PRIOR) @ np.log(_SHARPNESSES)))
 
 
+def from_poisson(scores: Table, components: NDArray[Any], vertices: Codes, values: Table) -> Table:
+    """Probabilities in the order of each score's lead over the mean of its component's labels.
+
+    The size of those leads depends on the weights' unit, so only their order counts.
+    """
+    shares = np.zeros((components.max() + 1, scores.shape[1]))
+    np.add.at(shares, components[vertices], values)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+    leads = scores - shares[components]
+    sizes = np.abs(leads).max(axis=1, keepdims=True)
+    unit = np.maximum(np.median(sizes[shares.any(axis=1)[components]]), sizes / 100) + 1e-300
+    return softmax(3 * (leads / unit), axis=1) * (shares > 0)[components]
+
+
 def refine(
     diffusion: Diffusion,
     logits: Table,
