@@ -59,7 +59,7 @@ def from_poisson(scores: Table, components: NDArray[Any], vertices: Codes, value
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
     leads = scores - shares[components]
     sizes = np.abs(leads).max(axis=1, keepdims=True)
-    unit = np.maximum(np.median(sizes[shares.any(axis=1)[components]]), sizes / 100) + 1e-300
+    unit = np.maximum(np.median(sizes[shares[components].any(axis=1)]), sizes / 100) + 1e-300
     return softmax(3 * (leads / unit), axis=1) * (shares > 0)[components]
 
 
