@@ -91,6 +91,7 @@ def on_a_lattice(shape, vertices, values, gamma, smoothness):
         ((110, 90), 600, gr.Laplacian(2)),
         ((110, 90), 20, gr.Heat(300)),
         ((23, 21, 19), 20, gr.Heat(5)),
+        ((9000,), 3, gr.Heat(1e6)),
     ],
     ids=repr,
 )
@@ -232,3 +233,10 @@ def test_a_crowded_spectrum():
     expected = values.mean() + columns @ np.linalg.solve(columns[vertices], values - values.mean())
     found = regularize(graph, vertices, values, 0, gr.Laplacian(4), solver="cg")
     assert_allclose(found.values, expected, atol=1e-5)
+
+
+def test_running_out_of_iterations_is_not_blamed_on_the_problem():
+    with pytest.raises(gr.ConvergenceError, match="max_iter"):
+        regularize(
+            gallery.grid(100, 100), [0, 800], [0, 1], 0, gr.Laplacian(2), max_iter=1, solver="cg"
+        )

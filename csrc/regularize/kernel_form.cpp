@@ -88,8 +88,10 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
         .first->second;
   };
   bool rough = task == Task::kSolveRoughly;
+  bool lacks_series = false;
   const auto run = [&] {
     const KernelSystem system(fit, *a_, penalty, spectrum_, get_remainder, rough, runtime);
+    lacks_series = !system.is_usable() && penalty.power() == 0;
     if (!system.is_usable()) return Attempt();
     Attempt made = task == Task::kLeaveOneOut ? system.leave_one_out(runtime)
                                               : system.solve(options_.tol, runtime);
@@ -113,7 +115,11 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
       if (made.report.converged) return made;
       if (made.report.error <= best.report.error) best = std::move(made);
     }
-    count = next_count(std::max(count, spectrum_.size()), best.report.error, fit, penalty, runtime);
+    const Index tried = std::max(count, spectrum_.size());
+    // A time too long for any series soon makes the remainder negligible instead.
+    count = lacks_series && tried == spectrum_.size() && tried < std::min(1000, a_->n())
+                ? std::min(2 * tried + 16, a_->n())
+                : next_count(tried, best.report.error, fit, penalty, runtime);
     if (count == 0 || spectrum_.cost(count) == INFINITY) return best;
   }
 }

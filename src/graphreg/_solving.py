@@ -74,7 +74,10 @@ class Solve:
         )
 
     def require_converged(self, solution: Solution | None, outcome: _core.Report) -> None:
-        ran_out = outcome.iterations >= self._max_iter
+        # An inner solve that ran out leaves no estimate of the error, and no count.
+        ran_out = outcome.iterations >= self._max_iter or (
+            outcome.error == np.inf and self._max_iter < MAX_ITER
+        )
         if not outcome.converged and outcome.error > 0 and not ran_out:
             size = f"about {outcome.error:.1g} of" if outcome.error < 1 else "as large as"
             raise ConvergenceError(
