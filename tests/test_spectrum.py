@@ -72,7 +72,8 @@ def test_the_gap_of_every_smoothness(side):
 def test_diameter(seed):
     rng = np.random.default_rng(seed)
     graph = gallery.irregular(int(rng.integers(2, 600)), rng)
-    assert gr.Graph(graph).diameter() == sp.csgraph.shortest_path(graph, unweighted=True).max()
+    narrow = sp.csr_array(graph.toarray())  # SciPy 1.13 takes only 32-bit indices here
+    assert gr.Graph(graph).diameter() == sp.csgraph.shortest_path(narrow, unweighted=True).max()
 
 
 def test_diameters_that_no_bound_settles():
