@@ -20,7 +20,7 @@ KernelSystem::KernelSystem(const Fit& fit, const Operator& a, const Penalty& pen
                            const Spectrum& spectrum,
                            const std::function<Remainder&()>& get_remainder, bool rough,
                            Runtime& runtime)
-    : fit_(fit), spectrum_(spectrum), power_(penalty.power()) {
+    : fit_(fit), spectrum_(spectrum), power_(penalty.power()), is_uneven_(a.has_uneven_weights()) {
   const Index first = fit.mean_zero, count = spectrum.size();
   const double start = Remainder::reference(a, spectrum, penalty);
   const double pivot =
@@ -45,6 +45,8 @@ KernelSystem::KernelSystem(const Fit& fit, const Operator& a, const Penalty& pen
   if (spectrum.is_complete() || (is_bounded && weight(start) < std::exp(kLogNegligible))) return;
   remainder_weight_ = weight(start);
   remainder_ = &get_remainder();
+  // A later solve divides an earlier one's error by a faint row's degree, the same way every time.
+  if (count == 1 && power_ > 1) least_error_ = 1e-13 * a.mean_eigenvalue() / a.least_diagonal();
   if (remainder_->is_usable()) among_ = &remainder_->among(fit.rows, rough, runtime);
 }
 
@@ -125,7 +127,7 @@ Attempt KernelSystem::solve(double tol, Runtime& runtime) const {
   if (!kernel.is_factored()) return {};
   const Solution solution = kernel.solve(fit_.targets, runtime);
   const double aim = Attempt::kAim * tol;
-  double unmended = sensitivity(solution, runtime);
+  double unmended = least_error_ + sensitivity(solution, runtime);
   double accuracy = remainder_ ? remainder_->finest() : 0;
   if (bias() > 0) {
     // The series is cut to what this fit can tell.
@@ -135,7 +137,7 @@ Attempt KernelSystem::solve(double tol, Runtime& runtime) const {
     unmended *= slack;
   }
   Attempt attempt = refined(kernel, solution, accuracy, aim, runtime);
-  const bool is_delicate = power_ > 2 || fit_.size_of(attempt.values) > 10;
+  const bool is_delicate = power_ > 2 || is_uneven_ || fit_.size_of(attempt.values) > 10;
   if (is_delicate && remainder_ && !remainder_->is_biased()) {
     // Later solves amplify the errors of earlier ones, perhaps where no label can see them. From
     // another start they come out otherwise.

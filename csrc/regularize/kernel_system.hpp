@@ -38,10 +38,11 @@ class KernelSystem {
   const Fit& fit_;
   const Spectrum& spectrum_;
   int power_;
+  bool is_uneven_;
   Vector roots_, noise_, mixing_;
   Remainder* remainder_ = nullptr;
   const Dense* among_ = nullptr;
-  double remainder_weight_ = 0;
+  double remainder_weight_ = 0, least_error_ = 0;
 };
 
 }  // namespace graphreg

@@ -44,7 +44,8 @@ struct Planner {
                             anchors,
                             a.null_vector(),
                             0,
-                            m == 1};
+                            m == 1,
+                            a.has_uneven_weights()};
       Attempt attempt = form.solve(fit, options.tol, max_iterations, runtime);
       if (m == 1) {
         attempt.report.converged &= inverse.converged;
@@ -78,8 +79,11 @@ struct Planner {
       const Vector inverse_diagonal = (anchors.array() + charge(a.mean_eigenvalue())).inverse();
       const VertexForm form{[&](DenseIn x) { return a.apply(*series, x, x.leftCols(0), runtime); },
                             [&](DenseIn r) -> Dense { return inverse_diagonal.asDiagonal() * r; },
-                            anchors, a.null_vector(),
-                            share * (1 + std::exp(std::min(log_noise, 600.0) + penalty.log(0)))};
+                            anchors,
+                            a.null_vector(),
+                            share * (1 + std::exp(std::min(log_noise, 600.0) + penalty.log(0))),
+                            false,
+                            a.has_uneven_weights()};
       Attempt attempt = form.solve(fit, options.tol, max_iterations, runtime);
       if (share > 0) attempt.values -= share * form.apply(attempt.values);
       if (fit.mean_zero) project_out(a.null_vector(), attempt.values, runtime);

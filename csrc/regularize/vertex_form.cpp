@@ -57,6 +57,14 @@ class Iteration {
     });
   }
 
+  // Starts afresh from a little way off, so that whatever the steps cannot see stays displaced.
+  void restart() {
+    x_.array().colwise() *= 1 - 1e-2 * free_.array();
+    x_.rightCols(1).setZero();
+    r_ = b_ - times(x_);
+    curvatures_.setZero();
+  }
+
   bool is_stuck() const { return curvatures_.minCoeff() < 0 || !curvatures_.allFinite(); }
   double probe_error() const { return largest_entry(x_.rightCols(1) - known_); }
   double probe_residual() const { return r_.rightCols(1).norm() / first_norms_.tail(1)[0]; }
@@ -140,6 +148,23 @@ Attempt iterate(Iteration& iteration, const Fit& fit, double tol, int max_iterat
   return attempt;
 }
 
+// The answers from two starts differ by what rounding can do.
+Attempt iterate_twice(Iteration& iteration, const Fit& fit, double tol, int max_iterations,
+                      Runtime& runtime) {
+  Attempt first = iterate(iteration, fit, tol, max_iterations, runtime);
+  for (int round = 0; first.report.converged; ++round) {
+    iteration.restart();
+    Attempt next = iterate(iteration, fit, tol, max_iterations, runtime);
+    const double change = fit.relative(3 * fit.size_of(next.values - first.values), next.values);
+    next.report.merge({.iterations = first.report.iterations, .error = change});
+    if (change <= Attempt::kAccepted * tol) return next;
+    // The first change may only have mended the first solve.
+    next.report.converged &= round == 0;
+    first = std::move(next);
+  }
+  return first;
+}
+
 }  // namespace
 
 Vector VertexForm::anchors_for(const Fit& fit, Index n, double log_strength) {
@@ -157,7 +182,8 @@ Attempt VertexForm::solve(const Fit& fit, double tol, int max_iterations, Runtim
     Iteration iteration(*this, fit, fit.targets.middleCols(first, count), runtime);
     if (is_exact) iteration.step();
     Attempt part = is_exact ? Attempt{iteration.values(), {}}
-                            : iterate(iteration, fit, tol, max_iterations, runtime);
+                            : (is_uneven ? iterate_twice : iterate)(iteration, fit, tol,
+                                                                    max_iterations, runtime);
     part.report.residual = iteration.true_residual();
     part.report.converged &= part.values.allFinite();
     whole.values.middleCols(first, count) = part.values;

@@ -24,6 +24,7 @@ struct VertexForm {
   Vector constraint;      // u
   double softness = 0;    // if positive, (u'f)^2 / softness is added to the objective instead
   bool is_exact = false;  // whether `precondition` is the inverse, and vouches for its own accuracy
+  bool is_uneven = false;  // whether weights differ so much that the probe may miss an error
 };
 
 }  // namespace graphreg

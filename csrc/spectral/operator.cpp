@@ -41,6 +41,7 @@ Operator::Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, 
   row_scales_ = (bound * masses).cwiseMax(1e-300).cwiseInverse();
   null_vector_ = root_masses_.normalized();
   log_unit_ = std::log(bound) + (normalized ? 0 : std::log(laplacian_->weight_unit()));
+  least_diagonal_ = degrees.cwiseProduct(row_scales_).minCoeff();
   mean_eigenvalue_ = degrees.dot(row_scales_) / n();
 }
 

@@ -17,9 +17,13 @@ class Operator {
 
   Index n() const { return graph().n; }
   const CsrView& graph() const { return laplacian_->graph(); }
+  bool has_uneven_weights() const {
+    return laplacian_->range().lightest < 1e-4 * laplacian_->range().heaviest;
+  }
   // The caller's eigenvalues are A's times exp(log_unit).
   double log_unit() const { return log_unit_; }
   double mean_eigenvalue() const { return mean_eigenvalue_; }
+  double least_diagonal() const { return least_diagonal_; }
   // Of length 1.
   const Vector& null_vector() const { return null_vector_; }
 
@@ -47,7 +51,7 @@ class Operator {
 
   std::shared_ptr<const Laplacian> laplacian_;
   Vector root_masses_, inverse_root_masses_, row_scales_, null_vector_;
-  double log_unit_, mean_eigenvalue_;
+  double log_unit_, mean_eigenvalue_, least_diagonal_;
   Index heaviest_row_;
 };
 
