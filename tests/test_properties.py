@@ -18,6 +18,10 @@ def test_generated_problems(name):
     assert outcomes.count("right") >= 30
 
 
+def test_a_stuck_column_does_not_pass_for_converged():
+    assert campaign.check(102188) in ("right", "refused")
+
+
 @pytest.mark.parametrize("seed", [11608, 23420, 71296, 83876])
 @pytest.mark.parametrize("solver", ["auto", "cg"])
 def test_powers_on_faint_clusters_are_right_or_refused(seed, solver):

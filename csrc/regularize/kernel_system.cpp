@@ -118,6 +118,8 @@ Attempt KernelSystem::refined(const GradedKernel& kernel, Solution solution, dou
     attempt.values += step;
     solution.dual += correction.dual;
   }
+  // A correction can be small because the kernel is wrong.
+  change = std::max(change, attempt.report.residual);
   return attempt;
 }
 

@@ -186,6 +186,11 @@ Attempt VertexForm::solve(const Fit& fit, double tol, int max_iterations, Runtim
                                                                     max_iterations, runtime);
     part.report.residual = iteration.true_residual();
     part.report.converged &= part.values.allFinite();
+    if (!is_exact) {
+      // The probe can be done while a target's column is stuck.
+      const double left = fit.relative(part.report.residual, part.values);
+      part.report.merge({.converged = left <= Attempt::kAccepted * tol, .error = left});
+    }
     whole.values.middleCols(first, count) = part.values;
     whole.report.merge(part.report);
   }
