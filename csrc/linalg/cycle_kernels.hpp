@@ -14,18 +14,15 @@ struct alignas(64) EdgeStep {
   float weight[kSliceRows];
 };
 
-// An edge is "lower" if it leads to an earlier slice of the same part, and otherwise "upper".
 struct Slice {
   Offset start;  // among the level's steps
   Index length;
-  Index lower_end;    // no lower edge lies past this step
-  Index upper_begin;  // and no upper edge before this one
-  bool crosses;       // whether an edge leads to another part
+  bool crosses;  // whether an edge leads to another part
 };
 
 // The rows of a slice, like those of different parts, are relaxed at once, from each other's old
-// values. The ends of a heavy edge between them would swap values for ever, so this share of such
-// an edge is added to both diagonals.
+// values. The ends of a heavy edge between them would swap values for ever. So a row that has only
+// such edges gets this share of them added to its diagonal, and a row with fewer gets much less.
 constexpr float kDamping = 0.5f;
 
 // A Laplacian plus a diagonal. A row whose `inverse_diagonal` is 0 is held at 0.
@@ -34,7 +31,6 @@ struct LevelView {
   Index stride;    // the rows from one vector to the next
   const Slice* slices;
   const EdgeStep* steps;
-  const float* damping;
   const float* excess;
   const float* inverse_diagonal;
   const Index* parents;  // in the next level's vectors
@@ -52,22 +48,22 @@ struct CgVectors {
 struct CycleKernels {
   int width;  // of the single-precision vectors, which may be padded further than the block
 
-  // z = one forward Gauss-Seidel sweep from zero.
-  void (*sweep_forward)(const LevelView&, Range, const CgVectors&);
-  // Adds each row's residual after that sweep to its parent's row of `coarse`.
+  // Adds each row of r to its parent's row of `coarse`.
   void (*restrict_residual)(const LevelView&, Range, const CgVectors&, float* coarse);
-  // Adds the parent's row of `coarse` to z.
+  // z = a first guess, from r and from the parent's row of `coarse` unless that is null.
   void (*prolong)(const LevelView&, Range, const CgVectors&, const float* coarse);
-  // One backward Gauss-Seidel sweep on z.
-  void (*sweep_backward)(const LevelView&, Range, const CgVectors&);
+  // One Gauss-Seidel sweep on z.
+  void (*sweep)(const LevelView&, Range, const CgVectors&);
+  // Renews the copy of z that other parts read. `prolong` does so itself.
+  void (*share)(const LevelView&, Range, const CgVectors&);
 
   // az = A z. Tallies z.r, z.az and, unless this is the first step, z.ap.
   void (*apply)(const LevelView&, Range, const CgVectors&, bool first, Tally&);
   // p = z - beta p, x += alpha p, r -= alpha A p. Tallies r.r, max |alpha p| and max |x|.
   void (*advance)(Range, const CgVectors&, const float* alpha, const float* beta, bool first,
                   Tally&);
-  // The same for x alone, where no step follows.
-  void (*conclude)(Range, const CgVectors&, const float* alpha, const float* beta, bool first);
+  // The same for x alone, in a second step that is the last.
+  void (*conclude)(Range, const CgVectors&, const float* alpha, const float* beta);
 
   // These two take any rows, and double-precision rows that are `pitch` numbers apart.
   // single[i] = from[sources[i]] scale.

@@ -38,13 +38,6 @@ struct Pieces {
     }
   }
 
-  static auto spread_rows(const Index* to) {
-    using Rows = typename Lanes<unsigned, kLanes>::Head;
-    float bits[kRows];
-    __builtin_memcpy(bits, to, sizeof bits);
-    return Rows(spread(bits).head);
-  }
-
   // One number for each column, repeated in every row.
   static Piece repeat(const float* per_column) {
     float lanes[kLanes];
@@ -80,16 +73,9 @@ constexpr int kStepsAhead = 48;  // how far the edges are prefetched
 
 constexpr auto kAsStored = [](Index to) { return to; };
 
-// `to` if `keep`, and otherwise `zero_row`. A branch here could not be predicted.
-inline Offset select(bool keep, Offset to, Offset zero_row) {
-  Offset row = keep ? to : zero_row;
-  asm("" : "+r"(row));  // keeps the compiler from making one
-  return row;
-}
-
-// Where x need not be small, edges are summed as w (x_j - x_i), never as w x_j less d x_i: a flat x
-// then gives exactly zero, however heavy the edges inside a cluster are beside those that leave it.
-enum Summand { kValues, kDifferences };
+// The weights in a first guess. Flat aggregates are stiffer than the smooth error that they stand
+// for, so their correction falls short. A Jacobi step from zero needs no pass over the edges.
+constexpr float kCoarseShare = 1.15f, kJacobiShare = 0.8f;
 
 // Twelve columns are padded to a whole cache line, which is faster to fetch than parts of two.
 template <int kColumns, int W = kColumns == 12 ? 16 : kColumns>
@@ -115,94 +101,42 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
     return rows.end - begin > kRowsPerSum ? begin + kRowsPerSum : rows.end;
   }
 
-  template <class Map>
-  static auto reading(const Map& map) {
-    return [map](const float* block, const Index* to) { return gather(block, to, map); };
-  }
-
-  // Calls finish(row, sum over the steps [begin, end)) for each piece of the slice at `first`. The
-  // steps are read in the direction in which the caller goes through the slices.
-  template <Summand kSummand, int kDirection = 1, class Read, class Finish>
-  [[gnu::always_inline]] static void sum_edges(const LevelView& level, const Slice& slice,
-                                               Index begin, Index end, Index first, const float* x,
-                                               const Read& read, const Finish& finish) {
-    const EdgeStep* const start = level.steps + slice.start + (kDirection > 0 ? begin : end - 1);
-    const EdgeStep* const stop = start + kDirection * (end - begin);
+  // Calls finish(row, z, the sum of w (z_j - z)) for each piece of the slice at `first`. Summing
+  // differences, and not w z_j less d z, gives exactly zero on a flat z, however heavy the edges
+  // inside a cluster are beside those that leave it.
+  template <class Map, class Finish>
+  [[gnu::always_inline]] static void sum_edges(const LevelView& level, Index first, const float* z,
+                                               const Map& map, const Finish& finish) {
+    const Slice& slice = level.slices[first / kSliceRows];
+    const EdgeStep *const start = level.steps + slice.start, *const stop = start + slice.length;
 #pragma GCC unroll 2
     for (int lane = 0; lane < kSliceRows; lane += kPieces * kRows) {
       Piece own[kPieces], sum[kPieces];
 #pragma GCC unroll 8
       for (int k = 0; k < kPieces; ++k) {
         sum[k] = Piece::all(0);
-        own[k] = kSummand == kDifferences ? load(x, first + lane + k * kRows) : sum[k];
+        own[k] = load(z, first + lane + k * kRows);
       }
-      for (const EdgeStep* step = start; step != stop; step += kDirection) {
-        __builtin_prefetch(step + kDirection * kStepsAhead);
+      for (const EdgeStep* step = start; step != stop; ++step) {
+        __builtin_prefetch(step + kStepsAhead);
 #pragma GCC unroll 8
         for (int k = 0; k < kPieces; ++k) {
-          Piece value = read(x, step->to + lane + k * kRows);
-          if constexpr (kSummand == kDifferences) value = value - own[k];
-          sum[k] += value * spread(step->weight + lane + k * kRows);
+          const Piece value = gather(z, step->to + lane + k * kRows, map);
+          sum[k] += (value - own[k]) * spread(step->weight + lane + k * kRows);
         }
       }
 #pragma GCC unroll 8
-      for (int k = 0; k < kPieces; ++k) finish(first + lane + k * kRows, sum[k]);
+      for (int k = 0; k < kPieces; ++k) finish(first + lane + k * kRows, own[k], sum[k]);
     }
   }
 
-  // The same for the lower or the upper edges alone. Narrow blocks read the others too and discard
-  // them, where that is safe; wide ones read the zero row instead.
-  template <bool kLower, class Finish>
-  [[gnu::always_inline]] static void sum_side(const LevelView& level, Index first, const float* x,
-                                              const Finish& finish) {
-    const Slice& slice = level.slices[first / kSliceRows];
-    const Index begin = kLower ? 0 : slice.upper_begin;
-    const Index end = kLower ? slice.lower_end : slice.length;
-    if constexpr (kRows > 1) {
-      if (!kLower || !slice.crosses) {
-        const auto discarding = [&](const float* block, const Index* to) {
-          const auto is_lower = Pieces<W>::spread_rows(to) < unsigned(first);
-          const auto values = gather(block, to, kAsStored).head;
-          return Piece{(kLower ? is_lower : ~is_lower) ? values : decltype(values){}, {}};
-        };
-        return sum_edges<kValues>(level, slice, begin, end, first, x, discarding, finish);
-      }
-    }
-    const auto chosen = [&](Index to) {
-      return select((unsigned(to) < unsigned(first)) == kLower, to, level.zero_row);
-    };
-    sum_edges<kValues>(level, slice, begin, end, first, x, reading(chosen), finish);
-  }
-
-  static void sweep_forward(const LevelView& view, Range rows, const CgVectors& vectors) {
-    const FlushSubnormals flush;
-    const LevelView level = view;
-    const CgVectors v = vectors;
-    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
-      const bool crosses = level.slices[first / kSliceRows].crosses;
-      sum_side<true>(level, first, v.z, [&](Index i, const Piece& sum) {
-        const Piece z = (load(v.r, i) + sum) * spread(level.inverse_diagonal + i);
-        store(v.z, i, z);
-        if (crosses) store(v.az, i, z);
-      });
-    }
-  }
-
-  // The sweep has balanced each row's lower edges, so only the upper ones are left.
-  static void restrict_residual(const LevelView& view, Range rows, const CgVectors& vectors,
+  static void restrict_residual(const LevelView& level, Range rows, const CgVectors& vectors,
                                 float* coarse) {
     const FlushSubnormals flush;
-    const LevelView level = view;
-    const float* const z = vectors.z;
-    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
-      sum_side<false>(level, first, z, [&](Index i, const Piece& sum) {
-        float left[kLanes];
-        (sum + load(z, i) * spread(level.damping + i)).store(left);
-        for (int k = 0; k < kRows; ++k) {
-          const Index parent = level.parents[i + k];
-          put(coarse, parent, at(coarse, parent) + at(left, k));
-        }
-      });
+    const Index* const parents = level.parents;
+    const float* const r = vectors.r;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      put(coarse, parents[i], at(coarse, parents[i]) + at(r, i));
     }
   }
 
@@ -214,26 +148,33 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
     for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
       const bool crosses = level.slices[first / kSliceRows].crosses;
       for (Index i = first; i < first + kSliceRows; i += kRows) {
-        const Piece z = load(v.z, i) + gather(coarse, level.parents + i, kAsStored);
+        Piece z = load(v.r, i) * spread(level.inverse_diagonal + i) * kJacobiShare;
+        if (coarse) z += gather(coarse, level.parents + i, kAsStored) * kCoarseShare;
         store(v.z, i, z);
         if (crosses) store(v.az, i, z);
       }
     }
   }
 
-  static void sweep_backward(const LevelView& view, Range rows, const CgVectors& vectors) {
+  static void sweep(const LevelView& view, Range rows, const CgVectors& vectors) {
     const FlushSubnormals flush;
     const LevelView level = view;
     const CgVectors v = vectors;
-    for (Index first = rows.end - kSliceRows; first >= rows.begin; first -= kSliceRows) {
-      const Slice slice = level.slices[first / kSliceRows];
-      sum_edges<kDifferences, -1>(level, slice, 0, slice.length, first, v.z, reading(kAsStored),
-                                  [&](Index i, const Piece& inflow) {
-                                    const Piece z = load(v.z, i);
-                                    const Piece left =
-                                        load(v.r, i) - z * spread(level.excess + i) + inflow;
-                                    store(v.z, i, z + left * spread(level.inverse_diagonal + i));
-                                  });
+    const auto relax = [&](Index i, const Piece& z, const Piece& inflow) {
+      const Piece left = load(v.r, i) - z * spread(level.excess + i) + inflow;
+      store(v.z, i, z + left * spread(level.inverse_diagonal + i));
+    };
+    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
+      sum_edges(level, first, v.z, kAsStored, relax);
+    }
+  }
+
+  static void share(const LevelView& view, Range rows, const CgVectors& vectors) {
+    const LevelView level = view;
+    const CgVectors v = vectors;
+    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
+      if (!level.slices[first / kSliceRows].crosses) continue;
+      for (Index i = first; i < first + kSliceRows; i += kRows) store(v.az, i, load(v.z, i));
     }
   }
 
@@ -245,8 +186,7 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
     const auto current = [&](Index to) { return to + ((to >> 31) & level.stride); };
     for (Index first = rows.begin; first < rows.end;) {
       Piece z_r = Piece::all(0), z_az = z_r, z_ap = z_r;
-      const auto finish = [&](Index i, const Piece& inflow) {
-        const Piece z = load(v.z, i);
+      const auto finish = [&](Index i, const Piece& z, const Piece& inflow) {
         const Piece az = (z * spread(level.excess + i) - inflow)
                              .where_nonzero(spread(level.inverse_diagonal + i));
         store(v.az, i, az);
@@ -255,13 +195,10 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
         if (!first_step) z_ap += z * load(v.ap, i);
       };
       for (const Index end = sum_end(first, rows); first < end; first += kSliceRows) {
-        const Slice slice = level.slices[first / kSliceRows];
-        if (slice.crosses) {
-          sum_edges<kDifferences>(level, slice, 0, slice.length, first, v.z, reading(current),
-                                  finish);
+        if (level.slices[first / kSliceRows].crosses) {
+          sum_edges(level, first, v.z, current, finish);
         } else {
-          sum_edges<kDifferences>(level, slice, 0, slice.length, first, v.z, reading(kAsStored),
-                                  finish);
+          sum_edges(level, first, v.z, kAsStored, finish);
         }
       }
       add_to(tally.first, z_r);
@@ -298,13 +235,12 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
   }
 
   static void conclude(Range rows, const CgVectors& vectors, const float* alphas,
-                       const float* betas, bool first_step) {
+                       const float* betas) {
     const FlushSubnormals flush;
     const CgVectors v = vectors;
     const Piece alpha = repeat(alphas), beta = repeat(betas);
     for (Index i = rows.begin; i < rows.end; i += kRows) {
-      const Piece z = load(v.z, i);
-      store(v.x, i, first_step ? alpha * z : load(v.x, i) + alpha * (z - beta * load(v.p, i)));
+      store(v.x, i, load(v.x, i) + alpha * (load(v.z, i) - beta * load(v.p, i)));
     }
   }
 
@@ -330,7 +266,7 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
   }
 
   static constexpr CycleKernels kTable = {
-      W,     sweep_forward, restrict_residual, prolong, sweep_backward,
+      W,     restrict_residual, prolong, sweep, share,
       apply, advance,       conclude,          narrow,  widen_add};
 };
 

@@ -46,56 +46,44 @@ void sort_by_length(const LevelGraph& graph, std::span<const Index> order, const
   }
 }
 
-// Lower edges fill a row's steps from the front and upper ones from the back, so that a pass over
-// one kind can skip most of the other.
 void fill_slice(const LevelGraph& graph, Range part, Index first, Level& level) {
   Slice& slice = level.slices[first / kSliceRows];
-  EdgeStep* const steps = level.steps.data() + slice.start;
-  const Index length = slice.length, stride = level.stride;
-  EdgeStep padding{};
-  std::fill_n(padding.to, kSliceRows, level.size);
-  std::fill_n(steps, length, padding);
+  const std::span steps(level.steps.data() + slice.start, slice.length);
   const Index* const position_of = level.position_of.data();
-  Index lower_end = 0, upper_begin = length;
+  const Index zero_row = level.size, stride = level.stride;
+  EdgeStep padding{};
+  std::fill_n(padding.to, kSliceRows, zero_row);
+  std::ranges::fill(steps, padding);
   for (Index lane = 0; lane < kSliceRows && first + lane < level.n; ++lane) {
     const Index row = level.source_of[first + lane];
     __builtin_prefetch(graph.begins + level.source_of[std::min(first + lane + 32, level.n - 1)]);
     graph.prefetch(level.source_of[std::min(first + lane + 16, level.n - 1)]);
-    Index front = 0, back = length - 1;
-    for (Offset e = graph.begins[row], end = graph.ends[row]; e < end; ++e) {
-      const Index to = position_of[graph.columns[e]];
-      const bool is_lower = unsigned(to - part.begin) < unsigned(first - part.begin);
-      EdgeStep& step = steps[back + ((front - back) & -Index(is_lower))];
-      front += is_lower;
-      back += is_lower - 1;
-      step.to[lane] = to;
-      step.weight[lane] = graph.single(graph.weights[e]);
+    EdgeStep* step = steps.data();
+    for (Offset e = graph.begins[row], end = graph.ends[row]; e < end; ++e, ++step) {
+      step->to[lane] = position_of[graph.columns[e]];
+      step->weight[lane] = graph.single(graph.weights[e]);
     }
-    lower_end = std::max(lower_end, front);
-    upper_begin = std::min(upper_begin, back + 1);
   }
 
   float degrees[kSliceRows] = {}, undamped[kSliceRows] = {};
   Index crosses[kSliceRows] = {};
-  const Index zero_row = level.size;
-  for (EdgeStep* step = steps + upper_begin; step != steps + length; ++step) {
+  for (EdgeStep& step : steps) {
 #pragma GCC unroll 1
     for (Index lane = 0; lane < kSliceRows; ++lane) {
-      const Index to = step->to[lane];
+      const Index to = step.to[lane];
       const Index outside = -Index(((to < part.begin) | (to >= part.end)) & (to != zero_row));
       const Index beside = -Index((to >= first) & (to < first + kSliceRows));
-      undamped[lane] += step->weight[lane] * float(-(outside | beside));
+      degrees[lane] += step.weight[lane];
+      undamped[lane] += step.weight[lane] * float(-(outside | beside));
       crosses[lane] |= outside;
-      step->to[lane] = to - (stride & outside);
+      step.to[lane] = to - (stride & outside);
     }
   }
-  for (const EdgeStep* step = steps; step != steps + length; ++step) {
-    for (Index lane = 0; lane < kSliceRows; ++lane) degrees[lane] += step->weight[lane];
-  }
-  slice = {slice.start, length, lower_end, upper_begin, false};
+  slice.crosses = false;
   for (Index lane = 0; lane < kSliceRows; ++lane) {
     level.degrees[first + lane] = degrees[lane];
-    level.damping[first + lane] = kDamping * undamped[lane];
+    const float share = undamped[lane] > 0 ? undamped[lane] / degrees[lane] : 0;
+    level.damping[first + lane] = kDamping * share * undamped[lane];
     slice.crosses |= crosses[lane] != 0;
   }
 }
@@ -133,7 +121,7 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runti
       slices[first / kSliceRows].length = length;
     }
   });
-  Offset step_count = 1;  // a backward loop stops one before its first step
+  Offset step_count = 0;
   for (Slice& slice : slices) slice.start = std::exchange(step_count, step_count + slice.length);
 
   steps = Buffer<EdgeStep>(step_count);

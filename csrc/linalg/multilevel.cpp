@@ -7,6 +7,7 @@ namespace graphreg {
 namespace {
 
 constexpr float kDominant = 0.3f;  // an anchor this share of the degree needs no coarser level
+constexpr float kOverRelaxation = 1.1f;
 
 double work_of(const Level& level) { return pass_work(level.n, level.entries); }
 
@@ -31,8 +32,8 @@ void MultilevelCg::plan_cycle(double cost_decay) {
   for (Stage& stage : std::span(stages_).subspan(1)) {
     allowance *= cost_decay;
     const bool affordable = 2 * visits * work_of(*stage.level) <= allowance;
-    stage.steps_per_visit = stage.level->entries > 0 && affordable ? 2 : 1;
-    visits *= stage.steps_per_visit;
+    stage.takes_two_steps = stage.level->entries > 0 && affordable;
+    if (stage.takes_two_steps) visits *= 2;
   }
 }
 
@@ -43,7 +44,7 @@ MultilevelCg MultilevelCg::twin() const {
     Stage& copy = result.stages_.emplace_back();
     copy.level = stage.level;
     copy.view = stage.view;
-    copy.steps_per_visit = stage.steps_per_visit;
+    copy.takes_two_steps = stage.takes_two_steps;
     copy.tallies = stage.tallies;
   }
   return result;
@@ -63,7 +64,6 @@ bool MultilevelCg::add_stage(Buffer<float> excess, Runtime& runtime) {
                 level.stride,
                 level.slices.data(),
                 level.steps.data(),
-                level.damping.data(),
                 stage.excess.data(),
                 stage.inverse_diagonal.data(),
                 stage.parents.data()};
@@ -71,7 +71,7 @@ bool MultilevelCg::add_stage(Buffer<float> excess, Runtime& runtime) {
   level.parts.run(runtime, [&](Range rows, Offset part) {
     bool any = false;
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const float diagonal = level.degrees[i] + level.damping[i] + stage.excess[i];
+      const float diagonal = level.degrees[i] / kOverRelaxation + level.damping[i] + stage.excess[i];
       stage.inverse_diagonal[i] = diagonal > 1e-30f ? 1 / diagonal : 0;
       const bool coarsened = stage.excess[i] < kDominant * level.degrees[i];
       if (coarse) stage.parents[i] = coarsened ? level.parents[i] : coarse->sink(part);
@@ -129,7 +129,7 @@ void MultilevelCg::allocate(int width) {
     stage.workspace = Buffer<float>(6 * stride);
     const auto vector = [&](int k) { return stage.workspace.data() + k * stride; };
     stage.vectors = {vector(0), vector(1), vector(2), vector(3), vector(4), vector(5)};
-    // The zero row and the sinks of x keep this value.
+    // The zero row and the sinks keep this value.
     for (float* const cleared : {stage.vectors.z, stage.vectors.x}) {
       std::fill(cleared + Offset(stage.level->size) * width, cleared + stride, 0);
     }
@@ -214,49 +214,53 @@ void MultilevelCg::advance(Stage& stage, const Move& move, Runtime& runtime) {
 void MultilevelCg::precondition(std::size_t depth, Runtime& runtime) {
   const Stage& stage = stages_[depth];
   const Level& level = *stage.level;
-  const Stage* const coarse = depth + 1 < stages_.size() ? &stages_[depth + 1] : nullptr;
-  const Offset parts = level.parts.size();
-  const auto row = [&](float* vector, Offset i) { return vector + i * width_; };
+  float* const coarse_x = depth + 1 < stages_.size() ? solve_coarser(depth, runtime) : nullptr;
   level.parts.run(runtime, [&](Range rows, Offset part) {
-    kernels_->sweep_forward(stage.view, rows, stage.vectors);
-    if (!coarse) return;
-    const Offset used = coarse->level->stand_in(parts);
-    std::fill(row(coarse->vectors.r, used * part / parts),
-              row(coarse->vectors.r, used * (part + 1) / parts), 0);
-  });
-  if (coarse) {
-    float *const r = coarse->vectors.r, *const x = coarse->vectors.x;
-    level.parts.run(runtime, [&](Range rows, Offset) {
-      kernels_->restrict_residual(stage.view, rows, stage.vectors, r);
-    });
-    for (Offset part = 1; part < parts; ++part) {
-      float* const shared = row(r, level.shared_parents[part]);
-      std::transform(shared, shared + width_, row(r, coarse->level->stand_in(part)), shared,
-                     std::plus());
+    if (coarse_x) {
+      std::copy_n(row(coarse_x, level.shared_parents[part]), width_,
+                  row(coarse_x, stages_[depth + 1].level->stand_in(part)));
     }
-    solve_roughly(depth + 1, runtime);
-    level.parts.run(runtime, [&](Range rows, Offset part) {
-      std::copy_n(row(x, level.shared_parents[part]), width_,
-                  row(x, coarse->level->stand_in(part)));
-      kernels_->prolong(stage.view, rows, stage.vectors, x);
-    });
-  }
-  level.parts.run(runtime, [&](Range rows, Offset) {
-    kernels_->sweep_backward(stage.view, rows, stage.vectors);
+    kernels_->prolong(stage.view, rows, stage.vectors, coarse_x);
   });
-  if (level.entries > 10'000)
-    runtime.poll();  // tiny levels are visited too often to read the clock
+  const auto run = [&](auto* kernel) {
+    level.parts.run(runtime, [&](Range rows, Offset) { kernel(stage.view, rows, stage.vectors); });
+  };
+  run(kernels_->sweep);
+  if (level.parts.size() > 1) run(kernels_->share);
+  run(kernels_->sweep);
+  // Tiny levels are visited too often to read the clock.
+  if (level.entries > 10'000) runtime.poll();
 }
 
-// x = one or two steps of CG on r.
-void MultilevelCg::solve_roughly(std::size_t depth, Runtime& runtime) {
-  Stage& stage = stages_[depth];
-  stage.first_step = true;
-  if (stage.steps_per_visit == 2) advance(stage, find_move(depth, runtime), runtime);
-  const Move move = find_move(depth, runtime);
-  stage.level->parts.run(runtime, [&](Range rows, Offset) {
-    kernels_->conclude(rows, stage.vectors, move.alpha, move.beta, move.first);
+// Sums r over the aggregates, and returns the next level's rough solution for that.
+float* MultilevelCg::solve_coarser(std::size_t depth, Runtime& runtime) {
+  const Stage& stage = stages_[depth];
+  Stage& coarse = stages_[depth + 1];
+  const Parts& parts = stage.level->parts;
+  float* const r = coarse.vectors.r;
+  coarse.level->parts.run(
+      runtime, [&](Range rows, Offset) { std::fill(row(r, rows.begin), row(r, rows.end), 0); });
+  parts.run(runtime, [&](Range rows, Offset part) {
+    std::fill(row(r, coarse.level->stand_in(part)), row(r, coarse.level->sink(part) + 1), 0);
+    kernels_->restrict_residual(stage.view, rows, stage.vectors, r);
   });
+  for (Offset part = 1; part < parts.size(); ++part) {
+    float* const shared = row(r, stage.level->shared_parents[part]);
+    std::transform(shared, shared + width_, row(r, coarse.level->stand_in(part)), shared,
+                   std::plus());
+  }
+
+  if (!coarse.takes_two_steps) {
+    precondition(depth + 1, runtime);
+    return coarse.vectors.z;
+  }
+  coarse.first_step = true;
+  advance(coarse, find_move(depth + 1, runtime), runtime);
+  const Move move = find_move(depth + 1, runtime);
+  coarse.level->parts.run(runtime, [&](Range rows, Offset) {
+    kernels_->conclude(rows, coarse.vectors, move.alpha, move.beta);
+  });
+  return coarse.vectors.x;
 }
 
 }  // namespace graphreg

@@ -8,8 +8,10 @@
 namespace graphreg {
 
 // Flexible conjugate gradients on all columns of a block at once, in single precision. The
-// preconditioner is a K-cycle: a Gauss-Seidel sweep, one or two steps of this same method on the
-// next level, and a sweep back.
+// preconditioner is a K-cycle: a correction from the next level, which is one cycle or two steps of
+// this same method there, and then two Gauss-Seidel sweeps. That is not symmetric, but converges as
+// fast as a sweep on either side, and spares the pass over the edges that would find the residual
+// between them.
 //
 // Anchors enter only through the diagonals. A row that its anchor dominates is left out of the
 // coarser levels, where its edges then count as anchors of its neighbours.
@@ -43,7 +45,7 @@ class MultilevelCg {
     Buffer<float> excess, inverse_diagonal;  // a twin has these three only through `view`
     Buffer<Index> parents;                   // the level's, but the sink for rows that are left out
     LevelView view;
-    int steps_per_visit = 1;
+    bool takes_two_steps = false;
 
     Buffer<float> workspace;
     CgVectors vectors;
@@ -66,7 +68,8 @@ class MultilevelCg {
   Move find_move(std::size_t depth, Runtime& runtime);
   void advance(Stage& stage, const Move& move, Runtime& runtime);
   void precondition(std::size_t depth, Runtime& runtime);
-  void solve_roughly(std::size_t depth, Runtime& runtime);
+  float* solve_coarser(std::size_t depth, Runtime& runtime);
+  float* row(float* vector, Offset i) const { return vector + i * width_; }
 
   std::shared_ptr<const Hierarchy> hierarchy_;
   std::vector<Stage> stages_;
