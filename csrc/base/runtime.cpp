@@ -4,18 +4,9 @@
 #include <exception>
 #include <mutex>
 
-#ifdef _OPENMP
-#include <omp.h>
-#include <pthread.h>
-#endif
+#include "base/team.hpp"
 
 namespace graphreg {
-
-#ifdef _OPENMP
-// libgomp would hang in a forked child, waiting for the parent's workers.
-[[maybe_unused]] static const int kForkGuard =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
-#endif
 
 Runtime::Runtime(int threads, Monitor monitor) : threads_(threads), monitor_(std::move(monitor)) {}
 
@@ -36,39 +27,48 @@ void Runtime::poll() {
   monitor_(stage_, fraction_);
 }
 
+void Runtime::gather_team(const std::function<void()>& body) {
+  Team::gather(threads_, [&](Team& team) {
+    struct Leave {
+      ~Leave() { joined = nullptr; }
+      Team*& joined;
+    } leave{team_ = &team};
+    body();
+  });
+}
+
 void Runtime::run(Offset count, const void* task, void (*call)(const void*, Offset, int)) {
-#ifdef _OPENMP
-  if (count > 1 && threads_ > 1) {
-    // Task i starts on thread i, so a loop of one task per thread keeps its data in that cache.
-    std::atomic<Offset> next = 0;
-    std::atomic<Offset> first_failure = count;
-    std::exception_ptr failure;
-    std::mutex failure_lock;
-    // The team is always whole: libgomp ends and restarts threads whenever its size changes.
-#pragma omp parallel num_threads(threads_)
-    {
-      const int thread = omp_get_thread_num(), team = omp_get_num_threads();
-      for (Offset i = thread; i < first_failure; i = team + next++) {
-        try {
-          call(task, i, thread);
-          poll();
-        } catch (...) {
-          const std::lock_guard lock(failure_lock);
-          if (i < first_failure) {
-            first_failure = i;
-            failure = std::current_exception();
-          }
+  if (count <= 1 || threads_ == 1 || in_loop_) {
+    for (Offset i = 0; i < count; ++i) {
+      call(task, i, 0);
+      if (i > 0) poll();
+    }
+    return;
+  }
+  if (!team_) return gather_team([&] { run(count, task, call); });
+
+  // Task i starts on thread i, so a loop of one task per thread keeps its data in that cache.
+  const int members = int(std::min<Offset>(count, team_->size()));
+  std::atomic<Offset> next = members, first_failure = count;
+  std::exception_ptr failure;
+  std::mutex failure_lock;
+  in_loop_ = true;
+  team_->run(members, [&](int thread) {
+    for (Offset i = thread; i < first_failure; i = members == count ? count : next++) {
+      try {
+        call(task, i, thread);
+        poll();
+      } catch (...) {
+        const std::lock_guard lock(failure_lock);
+        if (i < first_failure) {
+          first_failure = i;
+          failure = std::current_exception();
         }
       }
     }
-    if (failure) std::rethrow_exception(failure);
-    return;
-  }
-#endif
-  for (Offset i = 0; i < count; ++i) {
-    call(task, i, 0);
-    if (i > 0) poll();
-  }
+  });
+  in_loop_ = false;
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace graphreg

@@ -9,8 +9,10 @@
 
 namespace graphreg {
 
+class Team;
+
 // What one call may use and whom it answers to: its threads, progress reports and interruption.
-// All parallel loops go through here, so no other file knows about OpenMP.
+// All parallel loops go through here, so no method knows about OpenMP.
 class Runtime {
  public:
   // Called on the calling thread about ten times a second. It stops the work by throwing.
@@ -35,6 +37,13 @@ class Runtime {
    private:
     Runtime& runtime_;
   };
+
+  // Runs body(), and if `has_many_loops` keeps the threads at hand between them.
+  template <class Body>
+  void keeping_threads(bool has_many_loops, const Body& body) {
+    if (!has_many_loops || threads_ == 1 || team_) return body();
+    gather_team(body);
+  }
 
   // Runs task(i, thread) for i in [0, count), handing tasks out in order and polling between them.
   // If tasks throw, the exception of the lowest i is rethrown here.
@@ -62,9 +71,12 @@ class Runtime {
   }
 
  private:
+  void gather_team(const std::function<void()>& body);
   void run(Offset count, const void* task, void (*call)(const void*, Offset, int));
 
   int threads_;
+  Team* team_ = nullptr;
+  bool in_loop_ = false;  // a loop inside a task runs on that task's thread
   Monitor monitor_;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();

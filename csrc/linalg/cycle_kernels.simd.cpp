@@ -265,9 +265,8 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
     }
   }
 
-  static constexpr CycleKernels kTable = {
-      W,     restrict_residual, prolong, sweep, share,
-      apply, advance,       conclude,          narrow,  widen_add};
+  static constexpr CycleKernels kTable = {W,     restrict_residual, prolong,  sweep,  share,
+                                          apply, advance,           conclude, narrow, widen_add};
 };
 
 template <int kColumns>

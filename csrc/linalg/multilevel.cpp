@@ -60,18 +60,15 @@ bool MultilevelCg::add_stage(Buffer<float> excess, Runtime& runtime) {
   stage.inverse_diagonal = Buffer<float>(level.size);
   stage.parents = Buffer<Index>(level.size);
   stage.tallies.resize(level.parts.size());
-  stage.view = {level.size,
-                level.stride,
-                level.slices.data(),
-                level.steps.data(),
-                stage.excess.data(),
-                stage.inverse_diagonal.data(),
+  stage.view = {level.size,          level.stride,        level.slices.data(),
+                level.steps.data(),  stage.excess.data(), stage.inverse_diagonal.data(),
                 stage.parents.data()};
   std::atomic<bool> any_coarsened = false;
   level.parts.run(runtime, [&](Range rows, Offset part) {
     bool any = false;
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const float diagonal = level.degrees[i] / kOverRelaxation + level.damping[i] + stage.excess[i];
+      const float diagonal =
+          level.degrees[i] / kOverRelaxation + level.damping[i] + stage.excess[i];
       stage.inverse_diagonal[i] = diagonal > 1e-30f ? 1 / diagonal : 0;
       const bool coarsened = stage.excess[i] < kDominant * level.degrees[i];
       if (coarse) stage.parents[i] = coarsened ? level.parents[i] : coarse->sink(part);

@@ -89,7 +89,8 @@ Filled fill_components(GraphSolver& solver, const Labels& labels, Runtime& runti
                graph.component(c).entries() * (1 + labels.columns / 8) < kSmallWork) {
       small.push_back(c);
     } else {
-      filled.report.merge(run(c, runtime));
+      runtime.keeping_threads(graph.component(c).entries() * labels.columns > 4 * kSmallWork,
+                              [&] { filled.report.merge(run(c, runtime)); });
     }
   }
   std::vector<Report> reports(runtime.threads());

@@ -1,0 +1,81 @@
+#include "base/team.hpp"
+
+#include <chrono>
+#include <exception>
+#include <thread>
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+#endif
+
+namespace graphreg {
+
+#ifdef _OPENMP
+// libgomp would hang in a forked child, waiting for the parent's workers.
+[[maybe_unused]] static const int kForkGuard =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+#endif
+
+void Team::Seat::set(State next) {
+  state = next;
+  state.notify_all();
+}
+
+// Waking from sleep takes longer than many a job, so sleep comes only after a while.
+Team::State Team::Seat::wait_while(State current) const {
+  using Clock = std::chrono::steady_clock;
+  const auto bedtime = Clock::now() + std::chrono::milliseconds(3);
+  for (;;) {
+    if (const State now = state; now != current) return now;
+    if (Clock::now() < bedtime) {
+      std::this_thread::yield();
+    } else {
+      state.wait(current);
+    }
+  }
+}
+
+void Team::gather(int threads, const std::function<void(Team&)>& lead) {
+  Team team(threads);
+#ifdef _OPENMP
+  std::exception_ptr failure;
+  // The region is always whole: libgomp ends and restarts threads whenever its size changes.
+#pragma omp parallel num_threads(threads)
+  if (const int member = omp_get_thread_num(); member > 0) {
+    team.serve(member);
+  } else {
+    team.size_ = omp_get_num_threads();
+    try {
+      lead(team);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    for (Seat& seat : team.seats_) seat.set(kDismissed);
+  }
+  if (failure) std::rethrow_exception(failure);
+#else
+  lead(team);
+#endif
+}
+
+void Team::serve(int member) {
+  Seat& seat = seats_[member];
+  for (State seen; (seen = seat.wait_while(kIdle)) != kDismissed;) {
+    if (!seat.state.compare_exchange_strong(seen, kTaken)) continue;
+    call_(job_, member);
+    seat.set(kIdle);
+  }
+}
+
+void Team::share_out(int members) {
+  for (int member = 1; member < members; ++member) seats_[member].set(kOffered);
+  call_(job_, 0);
+  for (int member = 1; member < members; ++member) {
+    State offered = kOffered;
+    if (seats_[member].state.compare_exchange_strong(offered, kIdle)) call_(job_, member);
+  }
+  for (int member = 1; member < members; ++member) seats_[member].wait_while(kTaken);
+}
+
+}  // namespace graphreg

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+namespace graphreg {
+
+// OpenMP's threads, kept in one parallel region for many short jobs.
+//
+// A region of its own for each job would wait for every thread, spinning, and on a busy machine
+// that wastes a time slice each time. Here a thread that is late loses its share to the leader, and
+// one that waits gives way to other processes.
+class Team {
+ public:
+  // Calls lead(team) on this thread, while up to threads - 1 others wait for its jobs.
+  static void gather(int threads, const std::function<void(Team&)>& lead);
+
+  int size() const { return size_; }
+
+  // Calls job(member) once for each member below `members`, and waits for all. It must not throw.
+  template <class Job>
+  void run(int members, const Job& job) {
+    job_ = &job;
+    call_ = [](const void* erased, int member) { (*static_cast<const Job*>(erased))(member); };
+    share_out(members);
+  }
+
+ private:
+  enum State : int { kIdle, kOffered, kTaken, kDismissed };
+  struct alignas(128) Seat {
+    // Both are for the leader and this seat's thread alone.
+    void set(State next);
+    State wait_while(State current) const;
+
+    std::atomic<State> state = kIdle;
+  };
+
+  explicit Team(int threads) : seats_(threads) {}
+  void share_out(int members);
+  void serve(int member);
+
+  std::vector<Seat> seats_;
+  int size_ = 1;
+  const void* job_ = nullptr;
+  void (*call_)(const void*, int) = nullptr;
+};
+
+}  // namespace graphreg
