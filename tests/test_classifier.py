@@ -24,6 +24,7 @@ METHODS = [
 ]
 MOONS, SIDES = make_moons(200, noise=0.06, random_state=0)
 FIRST = np.arange(200) < 10
+HALVES = [pd.Interval(0, 1), pd.Interval(1, 2)]
 DIGITS, NUMERALS = load_digits(return_X_y=True)
 
 
@@ -97,6 +98,9 @@ def with_gaps(classes, gap, **options):
         ([3, 7], with_gaps([3, 7], -1)),
         ([3, 7], np.ma.array(3 + 4 * SIDES, mask=~FIRST)),
         ([2**60, 2**60 + 1], with_gaps([2**60, 2**60 + 1], pd.NA, dtype="Int64")),
+        (HALVES, with_gaps(HALVES, None, dtype="category")),
+        ([(0, 1), (1, 0)], with_gaps([(0, 1), (1, 0)], None)),
+        ([3, 7], {row: 3 + 4 * SIDES[row] for row in reversed(range(10))}),
         ([-1, 1], with_gaps([-1, 1], np.nan)),
         ([False, True], with_gaps([False, True], pd.NA, dtype="boolean")),
     ],
@@ -109,6 +113,29 @@ def test_labels_come_back_as_given(classes, y):
     assert model.score(MOONS, y) == 1
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+def test_long_integers_in_a_frame_stay_apart():
+    y = with_gaps([2**60, 2**60 + 1], pd.NA, dtype="Int64").to_frame()
+    assert accuracy(MOONS, y, 2**60 + SIDES) == 1
+
+
+@pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
+def test_strings_of_any_length():
+    y = np.array(
+        with_gaps("ab", None, dtype=object).tolist(), np.dtypes.StringDType(na_object=None)
+    )
+    assert accuracy(MOONS, y, np.array(["a", "b"])[SIDES]) == 1
+
+
+@pytest.mark.parametrize(
+    "y", [np.array(with_gaps("ab", np.nan).tolist()), np.where(FIRST, SIDES, -1).astype(np.uint8)]
+)
+def test_a_marker_that_numpy_spoilt_is_pointed_out(y):
+    with pytest.warns(UserWarning, match=f"unlabeled={y.item(-1)!r}") as caught:
+        gr.GraphClassifier("harmonic").fit(MOONS, y)
+    assert caught[0].filename == __file__
+
+
 def test_markers():
     with pytest.warns(UserWarning, match="nothing is unlabelled") as caught:
         assert gr.GraphClassifier().fit(MOONS, 2 * SIDES - 1).classes_.tolist() == [-1, 1]
@@ -116,6 +143,10 @@ def test_markers():
     assert accuracy(MOONS, np.where(FIRST, 2 * SIDES - 1, 0), 2 * SIDES - 1, unlabeled=0) == 1
     with pytest.raises(ValueError, match="unlabeled="):
         gr.GraphClassifier().fit(MOONS, with_gaps("ab", 0, dtype=object))
+    with pytest.raises(TypeError, match="cannot be sorted"):
+        gr.GraphClassifier().fit(MOONS, with_gaps([int, float], None))
+    with pytest.raises(ValueError, match="y holds 'a', but the classes"):
+        gr.GraphClassifier().fit(MOONS, SIDES).score(MOONS, ["a"] * 200)
 
 
 @pytest.mark.parametrize("method", METHODS)

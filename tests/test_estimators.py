@@ -107,3 +107,31 @@ def test_an_interrupted_call_leaves_no_trace(kind):
             call()
     model.set_params(progress=None).add_labels([4], [0])
     assert_array_equal(model.transduction_, plain.add_labels([4], [0]).transduction_)
+
+
+@each_estimator
+def test_a_dict_labels_vertices_by_name(kind):
+    graph = gr.Graph.from_networkx(nx.path_graph("abcd"))
+    model = kind().fit(graph, {"d": 1, "a": 0, "b": None}).add_labels(["b", "c"], {"c": 1, "b": 0})
+    assert_allclose(model.transduction_, [0, 0, 1, 1])
+    with pytest.raises(ValueError, match=r"by its keys.*'z'"):
+        model.fit(graph, {"z": 1})
+
+
+@each_estimator
+def test_a_graph_is_not_silently_read_as_features(kind):
+    path = nx.path_graph(12)
+    with pytest.raises(TypeError, match="from_networkx"):
+        kind().fit(path, Y)
+    with pytest.warns(UserWarning, match="precomputed") as caught:
+        kind().fit(nx.to_scipy_sparse_array(path), Y)
+    assert caught[0].filename == __file__
+
+
+@each_estimator
+def test_a_bad_column_is_named(kind):
+    frame = pd.DataFrame({"size": X[:, 0], "age": Y})
+    with pytest.raises(ValueError, match="row 1, column age"):
+        kind().fit(frame, Y)
+    with pytest.raises(TypeError, match=r"X\['age'\]\[0\] is 'old'; encode"):
+        kind().fit(frame.assign(age="old"), Y)

@@ -245,3 +245,17 @@ def test_a_newer_pickle_is_an_error():
     state = gr.Graph(gallery.path(3)).__getstate__() | {"format": 99}
     with pytest.raises(ValueError, match="upgrade graphreg"):
         gr.Graph.__new__(gr.Graph).__setstate__(state)
+
+
+@pytest.mark.parametrize("kind", ["int64", "float64"])
+def test_long_ids_in_columns_of_two_types_stay_apart(kind):
+    ids = np.array([2**60, 2**60 + 1], np.uint64)
+    frame = pd.DataFrame({"a": ids, "b": np.array([5, 6], kind)})
+    assert gr.Graph.from_pandas(frame, "a", "b").names.tolist() == [5, 6, 2**60, 2**60 + 1]
+
+
+def test_edges_and_weights_from_a_dict():
+    weights = {(0, 1): 1, (1, 2): 3}
+    assert gr.Graph.from_edges(weights.keys(), weights.values()).degrees.tolist() == [1, 4, 3]
+    with pytest.raises(ValueError, match="weight apart"):
+        gr.Graph.from_edges([(0, 1, 0.5)])

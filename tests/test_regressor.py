@@ -90,6 +90,15 @@ def test_two_labels_are_joined_by_a_line():
     assert model.estimated_error_ == pytest.approx(4e200, rel=1e-3)
 
 
+@pytest.mark.parametrize("method", ["auto", "harmonic"])
+def test_the_largest_targets(method):
+    plain, model = gr.GraphRegressor(method).fit(X, hide(SMOOTH, 30)), gr.GraphRegressor(method)
+    model.fit(X, hide(SMOOTH * 4e299, 30))
+    assert model.score(X, SMOOTH * 4e299) == pytest.approx(plain.score(X, SMOOTH), abs=1e-4)
+    with pytest.raises(ValueError, match=r"y\[0\] is .* larger unit"):
+        model.fit(X, hide(SMOOTH * 8e307, 30))
+
+
 @pytest.mark.parametrize(("n", "count"), [(2000, 50), (30_000, 20)])
 def test_a_line_on_a_long_path(n, count):
     y, truth = np.full(n, np.nan), np.linspace(0, 1, n)

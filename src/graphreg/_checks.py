@@ -5,17 +5,26 @@ from __future__ import annotations
 import math
 import numbers
 import sys
+from collections.abc import Iterator, KeysView, ValuesView
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+# Differences and sums of labels must not overflow.
+LARGEST_LABEL = 1e300
+
 
 def is_pandas(value: object, *kinds: str) -> bool:
     """Whether `value` is one of the named pandas types, without importing pandas."""
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, tuple(getattr(pandas, k) for k in kinds))
+
+
+def is_networkx(value: object) -> bool:
+    networkx = sys.modules.get("networkx")
+    return networkx is not None and isinstance(value, networkx.Graph)
 
 
 def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
@@ -65,30 +74,37 @@ def entry_name(name: str, flat_index: int | np.integer[Any], shape: tuple[int, .
     return f"{name}[{', '.join(map(str, np.unravel_index(flat_index, shape)))}]" if shape else name
 
 
-def real_array(name: str, value: Any) -> NDArray[Any]:
+def real_array(name: str, value: Any, remedy: str = "") -> NDArray[Any]:
     """Return booleans, integers or floats, uncopied if possible. Missing entries become NaN."""
     if scipy.sparse.issparse(value):
         raise TypeError(f"{name} must be dense; call .toarray() on it")
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         value = np.where(value.mask, np.nan, real_array(name, value.filled()))
+    if isinstance(value, Iterator | KeysView | ValuesView):
+        value = list(value)  # NumPy sees no sequence in these.
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind in "biuf":
         return array
-    if array.size and array.dtype.kind != "O":
-        raise TypeError(f"{name} must hold real numbers; its first entry is {array.flat[0]!r}")
     missing = (None, getattr(sys.modules.get("pandas"), "NA", None))
     converted = np.empty(array.shape)
     for i, entry in enumerate(array.flat):
         if entry is missing[0] or entry is missing[1]:
             entry = np.nan
-        if isinstance(entry, complex) or not isinstance(entry, numbers.Number | np.bool_):
-            where = entry_name(name, i, array.shape)
-            raise TypeError(f"{name} must hold real numbers; {where} is {entry!r:.80}")
+        if array.dtype.kind != "O" or not _is_real(entry):
+            shown = str(entry) if isinstance(entry, str) else entry
+            raise TypeError(
+                f"{name} must hold real numbers; {entry_name(name, i, array.shape)} is "
+                f"{shown!r:.80}{remedy and '; '}{remedy}"
+            )
         converted.flat[i] = entry
     return converted
+
+
+def _is_real(entry: object) -> bool:
+    return isinstance(entry, numbers.Number | np.bool_) and not isinstance(entry, complex)
 
 
 def position_type(limit: int) -> type[np.signedinteger[Any]]:
@@ -98,10 +114,7 @@ def position_type(limit: int) -> type[np.signedinteger[Any]]:
 
 def positions(name: str, value: Any, limit: int, remedy: str) -> NDArray[np.signedinteger[Any]]:
     """Return whole numbers in [0, limit). Floats are fine if they are whole."""
-    try:
-        array = real_array(name, value)
-    except TypeError as error:
-        raise TypeError(f"{error}; {remedy}") from None
+    array = real_array(name, value, remedy)
     if array.dtype.kind == "b":
         raise TypeError(f"{name} must hold vertex positions, not booleans")
     if array.size and not (array.dtype.kind != "f" and array.min() >= 0 and array.max() < limit):

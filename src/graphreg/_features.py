@@ -26,7 +26,7 @@ def checked_features(name: str, X: Any, *, sparse: bool | None = None, min_rows:
     if is_pandas(X, "DataFrame") and len(X.columns) and hasattr(X, "sparse"):
         X = _from_sparse_frame(X)
     if not scipy.sparse.issparse(X):
-        X = real_array(name, _from_frame(X) if is_pandas(X, "DataFrame") else X)
+        X = _from_frame(name, X) if is_pandas(X, "DataFrame") else real_array(name, X)
     if len(X.shape) != 2:
         remedy = f"; for a single feature pass {name}.reshape(-1, 1)" if len(X.shape) == 1 else ""
         raise ValueError(f"{name} must have one point a row; got shape {X.shape}{remedy}")
@@ -93,13 +93,18 @@ def _from_sparse_frame(frame: Any) -> Any:
     return frame.sparse.to_coo() if all(t.fill_value == 0 for t in frame.dtypes) else frame
 
 
-def _from_frame(frame: Any) -> Any:
-    # Mixed or nullable columns would come out as Python objects, and be converted one by one.
+def _from_frame(name: str, frame: Any) -> NDArray[Any]:
     kinds = set(frame.dtypes)
-    plain = len(kinds) == 1 and all(isinstance(kind, np.dtype) for kind in kinds)
-    if not plain and all(kind.kind in "biuf" for kind in kinds):
-        return frame.to_numpy(dtype=np.float64, na_value=np.nan)
-    return frame
+    if not all(kind.kind in "biuf" for kind in kinds):
+        # Column by column, so that an error names one, and numbers do not become Python objects.
+        columns = [
+            real_array(f"{name}[{label!r}]", column, "encode or drop that column")
+            for label, column in frame.items()
+        ]
+        return np.column_stack(columns)
+    if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):
+        return np.asarray(frame)
+    return np.asarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
 def _narrowest_exact_type(X: NDArray[Any]) -> type[np.generic]:

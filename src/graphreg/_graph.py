@@ -12,7 +12,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from graphreg import _graph_input, _spectrum
-from graphreg._checks import check_pickle_format, check_positive, is_pandas
+from graphreg._checks import check_pickle_format
 from graphreg._core import Graph as CoreGraph
 from graphreg._core import GraphSolver
 from graphreg._execution import Progress, execution
@@ -124,31 +124,10 @@ class Graph:
         >>> gr.Graph.from_pandas(frame, "a", "b").names.tolist()
         ['bern', 'oslo', 'rome']
         """
-        if not is_pandas(frame, "DataFrame"):
-            raise TypeError(f"frame must be a pandas DataFrame; got {type(frame).__name__}")
-        import pandas as pd
-
-        used = {"source": source, "target": target} | ({} if weight is None else {"weight": weight})
-        for argument, label in used.items():
-            if list(frame.columns).count(label) != 1:
-                raise ValueError(
-                    f"{argument}={label!r} must name one column of frame, "
-                    f"which has {list(frame.columns)}"
-                )
-            if (missing := frame[label].isna()).any():
-                raise ValueError(
-                    f"frame has no {label!r} in row {missing.idxmax()}; drop or fill that row"
-                )
-        codes, distinct = pd.factorize(
-            pd.concat([frame[source], frame[target]], ignore_index=True), sort=True
-        )
-        names = np.array(distinct)
-        if names.dtype.kind not in "iuf":
-            names = distinct.to_numpy(dtype=object, copy=True)
-        weights = None if weight is None else frame[weight]
+        ends, weights, names = _graph_input.read_frame(frame, source, target, weight)
         with execution(n_jobs) as run:
             core = _graph_input.from_edge_list(
-                "frame", codes.reshape(2, -1).T, weights, len(names), duplicates, run, names
+                "frame", ends, weights, len(names), duplicates, run, names
             )
         return cls._from_core(core, names)
 
@@ -172,15 +151,7 @@ class Graph:
         >>> gr.Graph.from_networkx(nx.path_graph("abc")).names.tolist()
         ['a', 'b', 'c']
         """
-        if not (hasattr(G, "nodes") and hasattr(G, "edges")):
-            raise TypeError(f"G must be a networkx graph; got {type(G).__name__}")
-        position = {node: i for i, node in enumerate(G.nodes)}
-        names = np.fromiter(position, dtype=object, count=len(position))
-        edges = list(G.edges(data=True))
-        ends = np.array([(position[u], position[v]) for u, v, _ in edges], np.int32).reshape(-1, 2)
-        weights = None if weight is None else [data.get(weight, 1) for _, _, data in edges]
-        if edges and weight not in (None, "weight") and not any(weight in e[2] for e in edges):
-            raise ValueError(f"weight={weight!r} is on no edge of G; pass None for equal weights")
+        ends, weights, names = _graph_input.read_networkx(G, weight)
         with execution(n_jobs) as run:
             core = _graph_input.from_edge_list(
                 "G", ends, weights, len(names), duplicates, run, names
@@ -299,37 +270,7 @@ class Graph:
         >>> gr.Graph.from_edges([(0, 1), (1, 2), (2, 3)]).split().components
         array([0, 0, 1, 1], dtype=int32)
         """
-        wanted = math.inf if min_gap is None else check_positive("min_gap", min_gap)
-        adjacency, sides = self.adjacency, self.components.astype(np.int64)
-        pending, position = _members(self.components), np.empty_like(sides)
-        if min_gap is None:
-            pending = [max(pending, key=len)]
-        else:
-            # A connected graph's gap is at least 8 lightest / size^2, as a path's is.
-            lightest = adjacency.data.min(initial=math.inf)
-            pending = [members for members in pending if 8 * lightest / len(members) ** 2 < wanted]
-        while pending:
-            members = pending.pop()
-            size = len(members)
-            if size == 1:
-                continue
-            # SciPy's column indexing would cost n for each piece.
-            position[members] = np.arange(size)
-            rows = adjacency[members].tocoo()
-            inside = sides[rows.col] == sides[members[0]]
-            edges = rows.row[inside], position[rows.col[inside]]
-            piece = Graph(scipy.sparse.coo_array((rows.data[inside], edges), (size, size)))
-            parts = piece.components
-            if piece.n_components == 1:
-                gap, vector = piece.fiedler()
-                if gap >= wanted:
-                    continue
-                parts = (vector > 0).astype(np.int32)
-            for part in _members(parts):
-                sides[members[part]] = self.n_components + members[part[0]]
-                if min_gap is not None:
-                    pending.append(members[part])
-        adjacency.data *= np.repeat(sides, np.diff(adjacency.indptr)) == sides[adjacency.indices]
+        adjacency = _spectrum.without_cuts(self.adjacency, self.components, min_gap)
         return Graph._from_core(Graph(adjacency)._core, self._names)
 
     def _unnamed(self) -> Graph:
@@ -380,10 +321,6 @@ class Graph:
         shape = (len(state["indptr"]) - 1,) * 2
         matrix = scipy.sparse.csr_array((state["data"], state["indices"], state["indptr"]), shape)
         self._core, self._names = Graph(matrix)._core, state["names"]
-
-
-def _members(groups: NDArray[np.int32]) -> list[NDArray[np.intp]]:
-    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,10 +11,20 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from graphreg import _core
-from graphreg._checks import check_choice, check_integer, is_pandas, positions, real_array
+from graphreg._checks import (
+    check_choice,
+    check_integer,
+    is_networkx,
+    is_pandas,
+    positions,
+    real_array,
+)
 
 MAX_VERTICES = 2**31 - 2
 DUPLICATES = (None, "sum", "mean", "max")
+
+# The positions of the edges' ends, their weights or None, and the vertices' names.
+NamedEdges = tuple[NDArray[Any], Any, NDArray[Any]]
 
 # Beyond this many vertices without an edge, the numbers in an edge list are surely ids.
 _MAX_IMPLIED_ISOLATED = 2**24
@@ -44,8 +54,8 @@ def _stored_positions(name: str, array: NDArray[Any], n: int) -> NDArray[Any]:
 
 def from_matrix(adjacency: Any, symmetrize: str | None, execution: _core.Execution) -> _core.Graph:
     check_choice("symmetrize", symmetrize, (None, "mean", "max", "min"))
-    if type(adjacency).__module__.startswith("networkx"):
-        raise TypeError("adjacency is a networkx graph; use Graph.from_networkx")
+    if is_networkx(adjacency):
+        raise TypeError("this is a networkx graph; pass Graph.from_networkx(G)")
     matrix = adjacency if scipy.sparse.issparse(adjacency) else real_array("adjacency", adjacency)
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
@@ -96,14 +106,14 @@ def to_csr_array(
 
 
 def read_edges(edges: Any, limit: int, remedy: str) -> NDArray[np.signedinteger[Any]]:
-    if isinstance(edges, Iterator | set | frozenset):
-        edges = list(edges)
-    ends = positions("edges", edges, limit, remedy)
+    ends = real_array("edges", list(edges) if isinstance(edges, set | frozenset) else edges, remedy)
     if ends.shape == (0,):
         ends = ends.reshape(0, 2)
     if ends.ndim != 2 or ends.shape[1] != 2:
-        raise ValueError(f"edges must have shape (m, 2), one edge a row; got {ends.shape}")
-    return ends
+        raise ValueError(
+            f"edges must have shape (m, 2), one edge a row and its weight apart; got {ends.shape}"
+        )
+    return positions("edges", ends, limit, remedy)
 
 
 def read_weights(weights: Any, n_edges: int) -> NDArray[Any]:
@@ -132,6 +142,53 @@ def edge_positions(edges: Any, n_vertices: int | None) -> tuple[NDArray[np.int32
             "n_vertices if there really are that many"
         )
     return ends, n
+
+
+def read_frame(
+    frame: Any, source: Hashable, target: Hashable, weight: Hashable | None
+) -> NamedEdges:
+    if not is_pandas(frame, "DataFrame"):
+        raise TypeError(f"frame must be a pandas DataFrame; got {type(frame).__name__}")
+    import pandas as pd
+
+    used = {"source": source, "target": target} | ({} if weight is None else {"weight": weight})
+    for argument, label in used.items():
+        if list(frame.columns).count(label) != 1:
+            raise ValueError(
+                f"{argument}={label!r} must name one column of frame, "
+                f"which has {list(frame.columns)}"
+            )
+        if (missing := frame[label].isna()).any():
+            raise ValueError(
+                f"frame has no {label!r} in row {missing.idxmax()}; drop or fill that row"
+            )
+    columns = frame[source], frame[target]
+    ends = pd.concat(columns, ignore_index=True)
+    # Columns of two types, such as uint64 and int64, meet as floats, which would merge long ids.
+    if ends.dtype.kind == "f" and (ends.abs() >= 2**53).any():
+        ends = pd.concat([column.astype(object) for column in columns], ignore_index=True)
+    codes, distinct = pd.factorize(ends, sort=True)
+    names = np.array(distinct)
+    if names.dtype.kind not in "iuf":
+        names = distinct.to_numpy(dtype=object, copy=True)
+    return codes.reshape(2, -1).T, None if weight is None else frame[weight], names
+
+
+def read_networkx(G: Any, weight: str | None) -> NamedEdges:
+    if not (hasattr(G, "nodes") and hasattr(G, "edges")):
+        raise TypeError(f"G must be a networkx graph; got {type(G).__name__}")
+    position = {node: i for i, node in enumerate(G.nodes)}
+    names = np.fromiter(position, dtype=object, count=len(position))
+    # Flat lists: a tuple for each edge would keep the garbage collector walking through G.
+    ends: list[int] = []
+    attributes = []
+    for source, target, data in G.edges(data=True):
+        ends += position[source], position[target]
+        attributes.append(data)
+    if attributes and weight not in (None, "weight") and not any(weight in a for a in attributes):
+        raise ValueError(f"weight={weight!r} is on no edge of G; pass None for equal weights")
+    weights = None if weight is None else [data.get(weight, 1) for data in attributes]
+    return np.array(ends, np.int32).reshape(-1, 2), weights, names
 
 
 def from_edge_list(

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphreg._checks import entry_name, is_pandas, position_type, positions, real_array
+from graphreg._checks import (
+    LARGEST_LABEL,
+    entry_name,
+    is_pandas,
+    position_type,
+    positions,
+    real_array,
+)
 from graphreg._graph import Graph
-
-# Differences of labels must not overflow.
-_LARGEST_VALUE = 1e300
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ def read_labels(graph: Graph, vertices: Any, values: Any) -> Labels:
         column_names = list(values.columns) if values.ndim == 2 else [values.name]
         if graph.names is not None and not _same_table(vertices, values):
             values = _align(graph.names[found], values)
-    array = real_array("values", list(values) if _is_lazy(values) else values)
+    array = real_array("values", values, "give each class a column of 0 and 1")
     if array.ndim not in (1, 2) or len(array) != len(found) or not array.size:
         hint = "; pass values[vertices]" if array.shape[:1] == (graph.n_vertices,) else ""
         raise ValueError(
@@ -41,11 +45,11 @@ def read_labels(graph: Graph, vertices: Any, values: Any) -> Labels:
             f"vertex; got {array.shape}{hint}"
         )
     array = np.ascontiguousarray(array, dtype=np.float64)
-    if not (array.min() >= -_LARGEST_VALUE and array.max() <= _LARGEST_VALUE):
-        first = np.argmin(np.abs(array) <= _LARGEST_VALUE)
+    if not (array.min() >= -LARGEST_LABEL and array.max() <= LARGEST_LABEL):
+        first = np.argmin(np.abs(array) <= LARGEST_LABEL)
         raise ValueError(
             f"{entry_name('values', first, array.shape)} is {array.flat[first]}; values must be "
-            f"finite and within ±{_LARGEST_VALUE}, so leave unlabelled vertices out of vertices"
+            f"finite and within ±{LARGEST_LABEL}, so leave unlabelled vertices out of vertices"
         )
     return Labels(found, array.reshape(len(found), -1), array.ndim == 1, column_names)
 
@@ -83,13 +87,6 @@ def read_vertices(graph: Graph, vertices: Any) -> NDArray[np.int32]:
     found = positions("vertices", vertices, graph.n_vertices, remedy)
     _check_one_dimensional(found)
     return found
-
-
-def _is_lazy(values: Any) -> bool:
-    """Whether NumPy would fail to see a sequence in it, as in a dict's values or a generator."""
-    return isinstance(values, Iterable) and not (
-        hasattr(values, "__getitem__") or isinstance(values, Mapping | set | frozenset)
-    )
 
 
 def _is_mask(vertices: Any) -> bool:

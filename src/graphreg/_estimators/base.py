@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from graphreg import bounds
 from graphreg._blas import single_threaded_blas
-from graphreg._checks import check_choice, check_integer, check_pickle_format
+from graphreg._checks import check_choice, check_integer, check_pickle_format, is_networkx
 from graphreg._estimators import neighborhoods, points, targets
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.decision import Codes
@@ -96,7 +96,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             Features, one point a row; or an adjacency matrix if `affinity` is "precomputed".
         y : array_like with a row for each point
             NaN, None, `pd.NA` and masked entries are unlabelled; see also `unlabeled`. On a graph
-            with names, a Series or DataFrame is aligned by its index, and may omit vertices.
+            with names, a Series or DataFrame is aligned by its index, and may omit vertices. So
+            may a dict, whose keys are names, or else row numbers.
         """
         # The work is done on a copy, so that a failure leaves an earlier fit whole.
         work = type(self).__new__(type(self))
@@ -142,7 +143,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             repeated = self._as_given(np.flatnonzero(np.bincount(new) > 1)).item(0)
             raise ValueError(f"vertices repeats {repeated!r}; pass each once")
         if targets.is_aligned(self.graph_, labels):
-            indexed = targets.place(self.graph_, len(new), labels, found)
+            indexed = targets.place(self.graph_, len(self.reached_), labels, found)
             if set(indexed) != set(new):
                 raise ValueError("labels is not indexed by these vertices; pass labels.to_numpy()")
             new = indexed.astype(new.dtype)
@@ -195,12 +196,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         check_choice("metric", self.metric, ("auto", "euclidean", "cosine"))
         if self.n_neighbors is not None:
             check_integer("n_neighbors", self.n_neighbors, 1)
-        if isinstance(X, Graph) or self.affinity == "precomputed":
-            X = X if isinstance(X, Graph) else self._precomputed_graph(X)
-            n = self.n_features_in_ = X.n_vertices
-        else:
-            X = points.checked(self, X, reset=True)
-            n = X.shape[0]
+        X = self._graph_or_points(X)
+        n = X.n_vertices if isinstance(X, Graph) else X.shape[0]
         # What follows a fit must not depend on a later `set_params`.
         self._settings = self.get_params(deep=False)
         del self._settings["progress"]
@@ -292,9 +289,22 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             ties = neighborhoods.attach(self._index, new, self.n_jobs)
         return neighborhoods.average(ties, table, table[self._vertices].mean(axis=0))
 
-    def _precomputed_graph(self, X: Any) -> Graph:
-        validate_data(self, X, skip_check_array=True)
-        return Graph(X, n_jobs=self.n_jobs)
+    def _graph_or_points(self, X: Any) -> Any:
+        if not isinstance(X, Graph) and (self.affinity == "precomputed" or is_networkx(X)):
+            validate_data(self, X, skip_check_array=True)
+            X = Graph(X, n_jobs=self.n_jobs)
+        if isinstance(X, Graph):
+            self.n_features_in_ = X.n_vertices
+            return X
+        X = points.checked(self, X, reset=True)
+        if points.is_like_adjacency(X):
+            warnings.warn(
+                "X is square and symmetric, but its rows are read as features; for an adjacency "
+                'matrix pass affinity="precomputed"',
+                UserWarning,
+                stacklevel=4,
+            )
+        return X
 
     def _as_given(self, vertices: NDArray[np.intp]) -> NDArray[Any]:
         return vertices if self.graph_.names is None else self.graph_.names[vertices]

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from graphreg._checks import is_pandas
@@ -134,7 +133,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         labels, predicted, weights = self._labelled_part(
             X, y, sample_weight, self._marker_for_scoring()
         )
-        return float(accuracy_score(labels, predicted, sample_weight=weights))
+        if isinstance(labels[0], str) != isinstance(predicted[0], str):
+            raise ValueError(
+                f"y holds {labels.item(0)!r}, but the classes are like {predicted.item(0)!r}"
+            )
+        return float(np.average(labels == predicted, weights=weights))
 
     @property
     def estimated_error_(self) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphreg._checks import check_positive
 from graphreg._methods import iterated_laplacian, poisson
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import FIRST_POWER
@@ -29,6 +30,8 @@ def named_method(parameters: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     options = {name: parameters[name] for name in (*names, "n_jobs")}
     if options.get("smoothness", FIRST_POWER) is None:
         options["smoothness"] = FIRST_POWER
+    for name in {"p", "exponent"} & set(names):
+        check_positive(name, options[name])  # The functions would take a list of them too.
     if parameters["method"] == "harmonic":
         options["mean_zero"] = False
     return function, options

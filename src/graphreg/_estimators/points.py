@@ -16,6 +16,8 @@ def checked(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Return X as the core searches it. With `reset`, note its columns; otherwise compare them."""
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
+    if isinstance(X, np.matrix):
+        X = np.asarray(X)
     if is_pandas(X, "DataFrame"):
         validate_data(estimator, X, skip_check_array=True, reset=reset)
         points = checked_features("X", X)
@@ -35,8 +37,18 @@ def checked(estimator: Any, X: Any, *, reset: bool) -> Any:
     if stored.dtype.kind == "f" and not (finite := np.isfinite(stored)).all():
         first = np.argmin(finite)
         row = points.tocoo().row[first] if sparse else first // points.shape[1]
-        raise ValueError(f"X has NaN or infinity in row {row}; impute or drop it")
-    return checked_features("X", points, min_rows=1)
+        column = points.indices[first] if sparse else first % points.shape[1]
+        label = X.columns[column] if is_pandas(X, "DataFrame") else column
+        raise ValueError(f"X has NaN or infinity in row {row}, column {label}; impute or drop it")
+    return checked_features("X", points)
+
+
+def is_like_adjacency(X: Any) -> bool:
+    """Features are hardly ever square, symmetric and not negative."""
+    if not X.shape[0] == X.shape[1] > 3 or X.min() < 0:
+        return False
+    differs = X != X.T
+    return not differs.sum() and X.sum() > X.diagonal().sum()
 
 
 def is_text(X: Any) -> bool:

@@ -72,7 +72,8 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R^2 on the labelled rows of y."""
         labels, predicted, weights = self._labelled_part(X, y, sample_weight, self.unlabeled)
-        return float(r2_score(labels, predicted, sample_weight=weights))
+        unit = np.abs(labels).max() or 1.0  # The squares must not overflow or vanish.
+        return float(r2_score(labels / unit, predicted / unit, sample_weight=weights))
 
     @property
     def estimated_error_(self) -> Any:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import numbers
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from graphreg._checks import is_pandas, real_array
+from graphreg._checks import LARGEST_LABEL, is_pandas, positions, real_array
 from graphreg._graph import Graph
 from graphreg._labels import read_vertices
 
@@ -25,6 +26,8 @@ class Markers(tuple[object, ...]):
 
 
 MINUS_ONE = Markers((-1, "-1"))
+# What gaps and -1 become in an array of strings or bytes.
+_SPOILT_MARKERS = ("", "nan", "None", "<NA>", "-1.0", 255)
 
 
 class Labelled(NamedTuple):
@@ -46,9 +49,9 @@ def entries_of(y: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         raise TypeError("y must be dense; call .toarray() on it")
     masked = np.ma.getmaskarray(y) if isinstance(y, np.ma.MaskedArray) else False
     # Left to itself, NumPy would turn NaN beside strings into "nan", and Int64 into floats.
-    if isinstance(y, list | tuple):
-        y = np.array(y, object)
-    elif is_pandas(y, "Series", "Categorical") and not isinstance(y.dtype, np.dtype):
+    if isinstance(y, list | tuple | Mapping):
+        y = np.array(list(y.values()) if isinstance(y, Mapping) else y, object)
+    elif _has_own_gaps(y):
         y = y.astype(object)
     entries = np.asarray(y)
     if entries.ndim not in (1, 2) or not entries.size:
@@ -57,6 +60,12 @@ def entries_of(y: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         flags = [_is_missing(entry) for entry in entries.flat]
         return entries, np.reshape(flags, entries.shape).astype(bool) | masked
     return entries, (entries != entries) | masked
+
+
+def _has_own_gaps(y: Any) -> bool:
+    """Whether y has a type of pandas's own, or NumPy's strings of any length."""
+    kinds = y.dtypes if is_pandas(y, "DataFrame") else [getattr(y, "dtype", np.dtype(object))]
+    return hasattr(y, "astype") and any(not isinstance(k, np.dtype) or k.kind == "T" for k in kinds)
 
 
 def is_marked(entries: NDArray[Any], missing: NDArray[np.bool_], markers: Iterable[object]) -> Any:
@@ -96,27 +105,51 @@ def read_classes(y: Any, unlabeled: object) -> Labelled:
             )
         else:
             markers = MINUS_ONE
+            _warn_of_spoilt_marker(entries[~minus], len(entries))
     rows = _require_some(np.flatnonzero(~(missing | is_marked(entries, missing, markers))))
     return Labelled(len(entries), rows, class_array(entries[rows]), markers)
+
+
+def _warn_of_spoilt_marker(classes: NDArray[Any], length: int) -> None:
+    for marker in _SPOILT_MARKERS:
+        if 2 * np.count_nonzero(classes == marker) > length:
+            warnings.warn(
+                f"most of y is {marker!r}, which counts as a class; pass unlabeled={marker!r} if "
+                "it marks unlabelled rows, or unlabeled=None to silence this",
+                UserWarning,
+                stacklevel=6,
+            )
 
 
 def class_array(classes: NDArray[Any]) -> NDArray[Any]:
     if classes.dtype.kind == "O":
         texts = [isinstance(entry, str) for entry in classes]
-        if any(texts) and not all(texts):
+        if all(texts):
+            return classes
+        if any(texts):
             raise ValueError(
                 f"y mixes strings, such as {classes[texts.index(True)]!r}, with "
                 f"{classes[texts.index(False)]!r}; if that marks unlabelled rows, pass it as "
                 "unlabeled="
             )
-        if not any(texts):
-            classes = np.array(classes.tolist())
+        if not all(isinstance(entry, numbers.Number | np.generic | bytes) for entry in classes):
+            return _sortable(classes)
+        classes = np.array(classes.tolist())
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise ValueError("y contains infinity; mark unlabelled rows with NaN")
     with warnings.catch_warnings():
         # With a label or two for each class, scikit-learn suspects a regression target.
         warnings.simplefilter("ignore", UserWarning)
         check_classification_targets(classes)
+    return classes
+
+
+def _sortable(classes: NDArray[Any]) -> NDArray[Any]:
+    """Other objects, such as the intervals from `pandas.cut`, are classes if they have an order."""
+    try:
+        np.sort(classes)
+    except TypeError as error:
+        raise TypeError(f"y's classes cannot be sorted ({error}); pass their names") from None
     return classes
 
 
@@ -131,20 +164,32 @@ def read_values(y: Any, unlabeled: object) -> Labelled:
         )
     rows = _require_some(np.flatnonzero(~gaps.all(axis=1)))
     values = real_array("y", entries[rows]).astype(np.float64)
-    if (infinite := np.isinf(values).reshape(len(rows), -1).any(axis=1)).any():
+    sizes = np.abs(values).reshape(len(rows), -1).max(axis=1)
+    if sizes.max() > LARGEST_LABEL:
+        first = np.argmax(sizes > LARGEST_LABEL)
         raise ValueError(
-            f"y[{rows[np.argmax(infinite)]}] is infinite; mark unlabelled rows with NaN"
+            f"y[{rows[first]}] is {values[first]}, but must be finite and within ±{LARGEST_LABEL}; "
+            "use a larger unit, or NaN if it marks an unlabelled row"
         )
     return Labelled(len(entries), rows, values, markers)
 
 
 def is_aligned(X: Any, y: Any) -> bool:
-    """Whether y's index says which vertices it labels."""
-    return isinstance(X, Graph) and X.names is not None and is_pandas(y, "Series", "DataFrame")
+    """Whether y's keys or index say which vertices it labels."""
+    has_names = isinstance(X, Graph) and X.names is not None
+    return isinstance(y, Mapping) or (has_names and is_pandas(y, "Series", "DataFrame"))
 
 
 def place(X: Any, n: int, y: Any, found: Labelled) -> Rows:
     """Turn rows of y into vertices: by name on a graph with names, and otherwise by order."""
+    if isinstance(y, Mapping):
+        keys = np.fromiter(y, object, len(y))[found.rows].tolist()
+        if not isinstance(X, Graph):
+            return positions("list(y)", keys, n, "its keys are row numbers").astype(np.intp)
+        try:
+            return read_vertices(X, keys).astype(np.intp)
+        except ValueError as error:
+            raise ValueError(f"y is aligned by its keys, in which {error}") from None
     if is_aligned(X, y):
         if not y.index.is_unique:
             raise ValueError(f"y has {y.index[y.index.duplicated()][0]!r} twice in its index")
