@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.22)
 project(graphreg LANGUAGES CXX)
 
 option(GRAPHREG_WERROR "Treat compiler warnings as errors" OFF)
@@ -17,15 +17,40 @@ find_package(pybind11 CONFIG REQUIRED)
 # The suffix finds the Eigen that pip installed, ahead of any system copy.
 find_package(Eigen3 3.4 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "graphreg needs GCC's vector extensions. Add Visual Studio's Clang tools.")
+endif()
+
+# Apple's compiler understands OpenMP, but the library comes from conda or Homebrew.
+if(APPLE)
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX} /opt/homebrew/opt/libomp /usr/local/opt/libomp)
+elseif(WIN32)
+  cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+  list(APPEND CMAKE_PREFIX_PATH "${compiler_folder}/.." "$ENV{ProgramFiles}/LLVM")
+endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 find_package(OpenMP COMPONENTS CXX)
 if(NOT OpenMP_CXX_FOUND)
-  message(WARNING "This compiler has no OpenMP: graphreg will use one thread.")
+  message(WARNING "OpenMP (libomp, for Clang) was not found: graphreg will use one thread.")
+elseif(WIN32 AND OpenMP_libomp_LIBRARY)
+  # Python looks for a module's DLLs beside it, and not on PATH.
+  cmake_path(REPLACE_FILENAME OpenMP_libomp_LIBRARY ../bin/libomp.dll OUTPUT_VARIABLE libomp)
+  install(FILES "${libomp}" DESTINATION graphreg)
 endif()
+
+# clang-cl takes GCC's options behind a prefix, and reads a bare -Wall as -Weverything.
+set(gnu $<$<BOOL:${MSVC}>:/clang:>)
 
 add_library(graphreg_settings INTERFACE)
 target_include_directories(graphreg_settings INTERFACE csrc)
+target_compile_options(graphreg_settings INTERFACE ${gnu}-Wall
+  -Wextra -Wshadow -Wno-psabi ${gnu}-fno-math-errno $<$<BOOL:${GRAPHREG_WERROR}>:-Werror>)
+# A & between conditions is there to spare a branch.
 target_compile_options(graphreg_settings INTERFACE
-  -Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno $<$<BOOL:${GRAPHREG_WERROR}>:-Werror>)
+  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
+if(WIN32)
+  target_compile_definitions(graphreg_settings INTERFACE NOMINMAX _CRT_SECURE_NO_WARNINGS)
+endif()
 if(GRAPHREG_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   # Lines for the reports are enough; full debugging information doubles the time to compile.
@@ -47,19 +72,20 @@ target_link_libraries(_core PRIVATE
 function(add_kernels isa)
   add_library(kernels_${isa} OBJECT ${kernels})
   target_compile_definitions(kernels_${isa} PRIVATE GRAPHREG_ISA=${isa})
-  target_compile_options(kernels_${isa} PRIVATE -ffp-contract=fast ${ARGN})
+  target_compile_options(kernels_${isa} PRIVATE ${gnu}-ffp-contract=fast ${ARGN})
   target_link_libraries(kernels_${isa} PRIVATE graphreg_settings)
   target_link_libraries(_core PRIVATE kernels_${isa})
 endfunction()
 
-if(kernels)
-  add_kernels(baseline)
-  include(CheckCXXSymbolExists)
-  check_cxx_symbol_exists(__x86_64__ "" GRAPHREG_X86_64)
-  if(GRAPHREG_X86_64)
-    add_kernels(avx2 -mavx2 -mfma)
-    add_kernels(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
-  endif()
+add_kernels(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" GRAPHREG_X86_64)
+if(GRAPHREG_X86_64)
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+else()
+  # Outside the kernels a * b - c * d must round both products, as it does on x86-64.
+  target_compile_options(_core PRIVATE ${gnu}-ffp-contract=off)
 endif()
 
 install(TARGETS _core DESTINATION graphreg)

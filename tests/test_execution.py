@@ -1,5 +1,6 @@
 import multiprocessing
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import gallery
@@ -8,6 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphreg as gr
+
+needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="no fork and no timer signals")
 
 SIDE = 200
 VERTICES = np.arange(0, SIDE**2, 1001)
@@ -40,6 +43,7 @@ def test_threads_share_a_graph(matrix):
         assert_array_equal(result, solve(matrix, seed))
 
 
+@needs_posix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_can_solve(matrix):
     expected = solve(matrix, n_jobs=2)
@@ -47,6 +51,7 @@ def test_a_forked_child_can_solve(matrix):
         assert_array_equal(pool.apply_async(solve, [matrix], {"n_jobs": 2}).get(60), expected)
 
 
+@needs_posix
 def test_ctrl_c_stops_a_solve_and_leaves_the_graph_usable(matrix):
     graph, reported = gr.Graph(matrix), {}
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)

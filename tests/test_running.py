@@ -2,7 +2,6 @@
 
 import itertools
 import multiprocessing
-import resource
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,7 +27,7 @@ def solve(name, graph, solver, values=VALUES, **options):
     return METHODS[name](graph, np.arange(8), values, solver=solver, **options).values
 
 
-def in_a_child(function, *arguments, start="fork"):
+def in_a_child(function, *arguments, start="spawn" if sys.platform == "win32" else "fork"):
     with multiprocessing.get_context(start).Pool(1) as pool:
         return pool.apply_async(function, arguments).get(300)
 
@@ -62,6 +61,8 @@ def test_an_interrupted_call_leaves_the_graph_usable(name):
 
 @contextmanager
 def memory_cap(spare):
+    import resource  # Windows has none
+
     with open("/proc/self/statm") as pages:
         in_use = int(pages.read().split()[0]) * resource.getpagesize()
     before = resource.getrlimit(resource.RLIMIT_AS)

@@ -1,5 +1,4 @@
-# The settings are under [tool.cibuildwheel] in pyproject.toml. There is no Windows job: the core
-# needs POSIX and GCC's vector extensions.
+# The settings are under [tool.cibuildwheel] in pyproject.toml.
 name: Wheels
 
 on:
@@ -15,11 +14,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - uses: pypa/cibuildwheel@v3.1.4
+      - uses: pypa/cibuildwheel@v4.4.0
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

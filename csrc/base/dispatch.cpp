@@ -4,20 +4,35 @@
 #include <cstdlib>
 #include <string_view>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace graphreg {
 namespace {
 
-Isa supported_isa() {
 #ifdef __x86_64__
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::kBaseline;
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-                      __builtin_cpu_supports("avx512vnni");
+bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+// __builtin_cpu_supports would need a library that clang-cl does not link.
+Isa supported_isa() {
+  unsigned eax, ebx, ecx, edx;
+  if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA) ||
+      !__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) {
+    return Isa::kBaseline;
+  }
+  // The system must also save the wider registers when it switches threads.
+  constexpr unsigned kAvxState = 0x6, kAvx512State = 0xe6;
+  unsigned saved;
+  asm volatile("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));
+  if (!has_all(ebx, bit_AVX2) || !has_all(saved, kAvxState)) return Isa::kBaseline;
+  const bool avx512 = has_all(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL) &&
+                      has_all(ecx, bit_AVX512VNNI) && has_all(saved, kAvx512State);
   return avx512 ? Isa::kAvx512 : Isa::kAvx2;
-#else
-  return Isa::kBaseline;
-#endif
 }
+#else
+Isa supported_isa() { return Isa::kBaseline; }
+#endif
 
 Isa allowed_isa() {
   const char* const cap = std::getenv("GRAPHREG_SIMD");

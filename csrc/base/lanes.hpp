@@ -73,13 +73,24 @@ struct Lanes<T, 0> {
 // While one lives, this thread treats subnormal numbers as zero. Values that decay with the
 // distance from a label pass through that range, where x86 can be a hundred times slower.
 class FlushSubnormals {
-#ifdef __x86_64__
+#if defined(__x86_64__)
  public:
   FlushSubnormals() { __builtin_ia32_ldmxcsr(saved_ | 0x8040); }
   ~FlushSubnormals() { __builtin_ia32_ldmxcsr(saved_); }
 
  private:
   unsigned saved_ = __builtin_ia32_stmxcsr();
+#elif defined(__aarch64__)
+ public:
+  FlushSubnormals() {
+    asm volatile("mrs %0, fpcr" : "=r"(saved_));
+    set(saved_ | 1 << 24);
+  }
+  ~FlushSubnormals() { set(saved_); }
+
+ private:
+  static void set(unsigned long long bits) { asm volatile("msr fpcr, %0" ::"r"(bits) : "memory"); }
+  unsigned long long saved_;
 #else
  public:
   ~FlushSubnormals() {}

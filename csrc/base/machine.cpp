@@ -1,14 +1,18 @@
 #include "base/machine.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <limits>
 
 #include "base/errors.hpp"
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <sys/resource.h>
+#include <unistd.h>
+#endif
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -25,11 +29,25 @@ constexpr double kUnlimited = std::numeric_limits<double>::infinity();
   return std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period ? quota / period : kUnlimited;
 }
 
+#ifdef _WIN32
+double usable_memory() {
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof status;
+  return GlobalMemoryStatusEx(&status) ? double(status.ullTotalPhys) : kUnlimited;
+}
+#else
 double installed_memory() {
   double limit;
   if (!(std::ifstream("/sys/fs/cgroup/memory.max") >> limit)) limit = kUnlimited;
   return std::min(limit, double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGESIZE)));
 }
+
+double usable_memory() {
+  static const double installed = installed_memory();
+  rlimit cap;
+  return getrlimit(RLIMIT_AS, &cap) == 0 ? std::min(installed, double(cap.rlim_cur)) : installed;
+}
+#endif
 
 double gigabytes(double bytes) { return std::round(bytes / 1e8) / 10; }
 
@@ -45,10 +63,7 @@ int usable_cores() {
 }
 
 void require_memory(double bytes, const std::string& what) {
-  static const double installed = installed_memory();
-  double limit = installed;
-  if (rlimit cap; getrlimit(RLIMIT_AS, &cap) == 0) limit = std::min(limit, double(cap.rlim_cur));
-  if (bytes > limit) {
+  if (const double limit = usable_memory(); bytes > limit) {
     throw TooLarge(message(what, " needs about ", gigabytes(bytes),
                            " GB, and this process can use ", gigabytes(limit), " GB"));
   }

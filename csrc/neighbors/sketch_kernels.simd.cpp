@@ -49,13 +49,14 @@ template <bool kByRow, int kVectors = kTileVectors, class Use>
 [[gnu::always_inline]] inline void score_tiles(const Strip& strip, const PanelView& columns,
                                                const Use& use, int first = 0) {
   constexpr int kColumns = kVectors * kFloatLanes;
-  const long width = columns.width;
+  const std::int64_t width = columns.width;
   for (; first + kColumns <= columns.panels * kPanelSize; first += kColumns) {
-    const long lane = kColumns < kPanelSize ? first % kPanelSize : 0;
+    const std::int64_t lane = kColumns < kPanelSize ? first % kPanelSize : 0;
     const std::int16_t* const panel = columns.values + (first - lane) * width + 2 * lane;
-    const long next_vector = kFloatLanes < kPanelSize ? 2 * kFloatLanes : kPanelSize * width;
+    const std::int64_t next_vector =
+        kFloatLanes < kPanelSize ? 2 * kFloatLanes : kPanelSize * width;
     PairSums sums[kStripRows][kVectors];
-    long j = 0;
+    std::int64_t j = 0;
 #pragma GCC unroll 2
     do {
       Shorts pairs[kVectors];

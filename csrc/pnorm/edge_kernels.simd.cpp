@@ -88,7 +88,7 @@ LineSummary linearize(const Law& given_law, double log_unit, const EdgeRun& give
       const auto usable = (abs(apart) > close * abs(drop) + 2 * law.linear_drop) & (secant > 0) &
                           (secant < 0x1p12) & (log > 0.001 * kNoEdge);
       const auto misleads = m > 1 ? secant > 2 * slope : abs(other_drop) > 2 * abs(drop);
-      hidden = usable & misleads & (secant > 0x1p30 * floor) ? max(hidden, abs(apart)) : hidden;
+      hidden = (usable & misleads & (secant > 0x1p30 * floor)) ? max(hidden, abs(apart)) : hidden;
       slope = usable ? secant : slope;
     }
     const Doubles exponent = Doubles(Words(slope) >> 52 | Words(all(0x1p52))) - (0x1p52 + 1023);

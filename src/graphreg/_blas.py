@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -49,4 +50,5 @@ def _forget_other_threads() -> None:
     _holders.clear()
 
 
-os.register_at_fork(after_in_child=_forget_other_threads)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_other_threads)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,6 +14,11 @@ Reporter = Callable[[str, float], object]
 Progress = bool | Reporter | None
 
 _MAX_THREADS = 256
+
+# These builds bring LLVM's OpenMP, which would end the process on meeting the copy that another
+# package brings. scikit-learn sets the same variable.
+if sys.platform in ("darwin", "win32"):
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
 
 
 def thread_count(n_jobs: int | None) -> int:
