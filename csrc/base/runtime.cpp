@@ -1,7 +1,5 @@
 #include "base/runtime.hpp"
 
-#include <atomic>
-#include <exception>
 #include <mutex>
 
 #include "base/team.hpp"
@@ -11,8 +9,7 @@ namespace graphreg {
 Runtime::Runtime(int threads, Monitor monitor) : threads_(threads), monitor_(std::move(monitor)) {}
 
 void Runtime::report(const char* stage, double fraction) {
-  if (std::this_thread::get_id() != caller_) return;
-  if (unreported_ == 0) {
+  if (std::this_thread::get_id() == caller_ && unreported_ == 0) {
     stage_ = stage;
     fraction_ = focus_begin_ + fraction * (focus_end_ - focus_begin_);
   }
@@ -20,11 +17,18 @@ void Runtime::report(const char* stage, double fraction) {
 }
 
 void Runtime::poll() {
+  if (is_stopped_) std::rethrow_exception(stop_);
   if (!monitor_ || std::this_thread::get_id() != caller_) return;
   const auto now = std::chrono::steady_clock::now();
   if (now - last_poll_ < std::chrono::milliseconds(100)) return;
   last_poll_ = now;
-  monitor_(stage_, fraction_);
+  try {
+    monitor_(stage_, fraction_);
+  } catch (...) {
+    stop_ = std::current_exception();
+    is_stopped_ = true;
+    throw;
+  }
 }
 
 void Runtime::gather_team(const std::function<void()>& body) {
@@ -53,7 +57,7 @@ void Runtime::run(Offset count, const void* task, void (*call)(const void*, Offs
   std::exception_ptr failure;
   std::mutex failure_lock;
   in_loop_ = true;
-  team_->run(members, [&](int thread) {
+  const auto take_tasks = [&](int thread) {
     for (Offset i = thread; i < first_failure; i = members == count ? count : next++) {
       try {
         call(task, i, thread);
@@ -66,8 +70,15 @@ void Runtime::run(Offset count, const void* task, void (*call)(const void*, Offs
         }
       }
     }
+  };
+  team_->run(members, take_tasks, [this] {
+    try {
+      poll();
+    } catch (...) {  // It is kept in stop_ until the other threads have left their tasks.
+    }
   });
   in_loop_ = false;
+  if (is_stopped_) std::rethrow_exception(stop_);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <thread>
 
@@ -22,7 +24,7 @@ class Runtime {
 
   int threads() const { return threads_; }
 
-  // Both do nothing on a worker thread, so they are safe inside the loops below.
+  // Both are safe inside the loops below: on a worker thread they only pass on a stop.
   void report(const char* stage, double fraction);
   void poll();
   // From now on, reported fractions stand for the stretch [begin, end] of the whole job.
@@ -78,6 +80,8 @@ class Runtime {
   Team* team_ = nullptr;
   bool in_loop_ = false;  // a loop inside a task runs on that task's thread
   Monitor monitor_;
+  std::exception_ptr stop_;  // what the monitor threw
+  std::atomic<bool> is_stopped_ = false;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
   int unreported_ = 0;

@@ -6,12 +6,16 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#endif
+#ifndef _WIN32
 #include <pthread.h>
 #endif
 
 namespace graphreg {
 
-#ifdef _OPENMP
+using Clock = std::chrono::steady_clock;
+
+#if defined(_OPENMP) && !defined(_WIN32)
 // libgomp would hang in a forked child, waiting for the parent's workers.
 [[maybe_unused]] static const int kForkGuard =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
@@ -24,7 +28,6 @@ void Team::Seat::set(State next) {
 
 // Waking from sleep takes longer than many a job, so sleep comes only after a while.
 Team::State Team::Seat::wait_while(State current) const {
-  using Clock = std::chrono::steady_clock;
   const auto bedtime = Clock::now() + std::chrono::milliseconds(3);
   for (;;) {
     if (const State now = state; now != current) return now;
@@ -68,14 +71,24 @@ void Team::serve(int member) {
   }
 }
 
-void Team::share_out(int members) {
+void Team::share_out(int members, const std::function<void()>& meanwhile) {
   for (int member = 1; member < members; ++member) seats_[member].set(kOffered);
   call_(job_, 0);
   for (int member = 1; member < members; ++member) {
     State offered = kOffered;
     if (seats_[member].state.compare_exchange_strong(offered, kIdle)) call_(job_, member);
   }
-  for (int member = 1; member < members; ++member) seats_[member].wait_while(kTaken);
+  const auto bedtime = Clock::now() + std::chrono::milliseconds(20);
+  for (int member = 1; member < members; ++member) {
+    while (seats_[member].state == kTaken) {
+      if (Clock::now() < bedtime) {
+        std::this_thread::yield();
+      } else {
+        meanwhile();
+        std::this_thread::sleep_for(std::chrono::microseconds(500));
+      }
+    }
+  }
 }
 
 }  // namespace graphreg

@@ -18,12 +18,13 @@ class Team {
 
   int size() const { return size_; }
 
-  // Calls job(member) once for each member below `members`, and waits for all. It must not throw.
+  // Calls job(member) once for each member below `members`, and waits for all. If the wait is
+  // long, this thread calls meanwhile() now and then. Neither may throw.
   template <class Job>
-  void run(int members, const Job& job) {
+  void run(int members, const Job& job, const std::function<void()>& meanwhile) {
     job_ = &job;
     call_ = [](const void* erased, int member) { (*static_cast<const Job*>(erased))(member); };
-    share_out(members);
+    share_out(members, meanwhile);
   }
 
  private:
@@ -37,7 +38,7 @@ class Team {
   };
 
   explicit Team(int threads) : seats_(threads) {}
-  void share_out(int members);
+  void share_out(int members, const std::function<void()>& meanwhile);
   void serve(int member);
 
   std::vector<Seat> seats_;
