@@ -15,10 +15,16 @@ namespace graphreg {
 
 using Clock = std::chrono::steady_clock;
 
-#if defined(_OPENMP) && !defined(_WIN32)
-// libgomp would hang in a forked child, waiting for the parent's workers.
-[[maybe_unused]] static const int kForkGuard =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR) && !defined(_WIN32)
+// Null unless the OpenMP that was loaded is LLVM's or Intel's, which may stand in for GCC's.
+extern "C" [[gnu::weak]] int kmp_get_blocktime();
+
+// GCC's would hang in a forked child, waiting for the parent's workers. The others guard
+// themselves, and hold a lock at this point that pausing them would wait for.
+static void end_workers() {
+  if (!&kmp_get_blocktime) omp_pause_resource_all(omp_pause_hard);
+}
+[[maybe_unused]] static const int kForkGuard = pthread_atfork(end_workers, nullptr, nullptr);
 #endif
 
 void Team::Seat::set(State next) {
