@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 
 import graphreg as gr
 
@@ -138,6 +139,26 @@ def test_sparse_rows(metric, form):
     X = documents(300)[np.r_[:300, 5, 5, 9]]
     found = gr.nearest_neighbors(X.asformat(form), 6, metric=metric)
     assert_same(found, brute_force.nearest(X, 6, metric))
+
+
+@pytest.mark.parametrize(
+    ("metric", "whole"), [("euclidean", False), ("euclidean", True), ("cosine", False)]
+)
+def test_rows_that_seldom_share_a_column(metric, whole):
+    """Most lists must be filled with rows that have nothing in common, or a negative product."""
+    rng = np.random.default_rng(0)
+    X = np.zeros((500, 900))
+    values = rng.choice([-1, 1, 2], (500, 3)) if whole else gaussian(500, 3)
+    X[np.arange(500)[:, None], rng.integers(0, 900, (500, 3))] = values
+    rows, distances = scipy.sparse.csr_array(X), cdist(X, X, metric)
+    np.fill_diagonal(distances, np.inf)
+    index = gr.NeighborIndex(rows[50:], metric=metric)
+    for found, table in [
+        (gr.nearest_neighbors(rows, 8, metric=metric), distances),
+        (index.query(rows[:50], 8), distances[:50, 50:]),
+    ]:
+        assert_array_equal(found.indices, np.argsort(table, axis=1, kind="stable")[:, :8])
+        assert_allclose(found.distances, np.sort(table, axis=1)[:, :8])
 
 
 def test_near_sparse_rows_are_measured_without_cancellation():

@@ -1,10 +1,17 @@
 #include "neighbors/inverted_index.hpp"
 
+#include <numeric>
+#include <span>
+#include <utility>
+
 #include "base/errors.hpp"
 #include "base/machine.hpp"
 
 namespace graphreg {
 namespace {
+
+// Visiting a point through a column costs about as much as this many steps of a scan over all.
+constexpr double kCostOfPosting = 4;
 
 // Loads a point's entries and returns its squared norm. Under the cosine metric that is exactly 1,
 // so that rows with nothing in common tie.
@@ -15,10 +22,18 @@ double load_entries(const Points& points, Index i, std::vector<double>& values) 
   return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
 }
 
+// From the sum of two squared norms and twice the product. Where that cancels most of the norms,
+// the pair is measured entry by entry.
+double squared_distance(const Points& asking, Index i, const Points& points, Index j, double norms,
+                        double product) {
+  const double squared = norms - product;
+  return squared < norms / 8 ? asking.squared_distance(i, points, j) : squared;
+}
+
 }  // namespace
 
 InvertedIndex::InvertedIndex(const Points& points, Runtime& runtime)
-    : points_(points), squared_norms_(points.size()) {
+    : points_(points), squared_norms_(points.size()), by_norm_(points.size()) {
   require_memory(12.0 * points.dimension(), message("Indexing ", points.dimension(), " columns"));
   Buffer<Index> counts(points.dimension(), 0);
   for (Index i = 0; i < points.size(); ++i) {
@@ -39,6 +54,8 @@ InvertedIndex::InvertedIndex(const Points& points, Runtime& runtime)
     }
     if (i % 1024 == 0) runtime.poll();
   }
+  std::iota(by_norm_.begin(), by_norm_.end(), 0);
+  std::ranges::stable_sort(by_norm_, {}, [&](Index i) { return squared_norms_[i]; });
 }
 
 // Adds twice the products of one row with each of the points below `end`.
@@ -82,9 +99,7 @@ void InvertedIndex::search(const Points* queries, Collector& collector, Runtime&
         if (both * (1 - 1e-9) - products[j] > std::max(reach, reaches[j])) [[likely]]
           continue;
         if (groups && groups[i] == groups[j]) continue;
-        // Where the product cancels most of the norms, the pair is measured entry by entry.
-        double squared = both - products[j];
-        if (squared < both / 8) squared = asking.squared_distance(i, points_, j);
+        const double squared = squared_distance(asking, i, points_, j, both, products[j]);
         if (squared <= reach) {
           collector.offer(i, j, squared, thread);
           reach = collector.reach(i);
@@ -98,6 +113,56 @@ void InvertedIndex::search(const Points* queries, Collector& collector, Runtime&
     }
     runtime.report(kSearchStage, std::pow(double(end) / asking.size(), 1 + mutual));
   });
+}
+
+// How many entries of the points a query meets.
+double InvertedIndex::mean_postings(const Points& asking) const {
+  double total = 0;
+  for (Index i = 0; i < asking.size(); ++i) {
+    const Row row = asking.row(i);
+    for (const Index column : std::span(row.columns, row.size)) {
+      total += double(transposed_.offsets[column + 1] - transposed_.offsets[column]);
+    }
+  }
+  return total / asking.size();
+}
+
+Recall InvertedIndex::fill(const Points* queries, NearestLists& lists, Runtime& runtime) const {
+  const Points& asking = queries ? *queries : points_;
+  const Index n = points_.size();
+  const double postings = mean_postings(asking);
+  if (kCostOfPosting * postings > n) return Searcher::fill(queries, lists, runtime);
+
+  std::vector<std::vector<double>> products_of(runtime.threads());
+  const Offset grain = 1 + Offset((1 << 17) / (postings + 10 * lists.k));
+  runtime.for_ranges(asking.size(), grain, [&](Offset begin, Offset end, int thread) {
+    std::vector<double>& products = products_of[thread];
+    products.resize(n);
+    std::vector<double> values;
+    for (Index i = Index(begin); i < end; ++i) {
+      const Row row = asking.row(i);
+      const double norm = load_entries(asking, i, values);
+      const Index itself = queries ? -1 : i;
+      add_products(row.columns, values, n, products.data());
+      // Of the points whose product is zero, only the k of least norm can be among the nearest.
+      for (Index rank = 0, offered = 0; rank < n && offered < lists.k; ++rank) {
+        const Index j = by_norm_[rank];
+        if (products[j] != 0 || j == itself) continue;
+        lists.offer(i, j, norm + squared_norms_[j]);
+        ++offered;
+      }
+      for (const Index column : std::span(row.columns, row.size)) {
+        for (Offset p = transposed_.offsets[column]; p < transposed_.offsets[column + 1]; ++p) {
+          const Index j = transposed_.columns[p];
+          const double product = std::exchange(products[j], 0), both = norm + squared_norms_[j];
+          if (both * (1 - 1e-9) - product > lists.reach(i) || product == 0 || j == itself) continue;
+          lists.offer(i, j, squared_distance(asking, i, points_, j, both, product));
+        }
+      }
+    }
+    runtime.report(kSearchStage, double(end) / asking.size());
+  });
+  return {};
 }
 
 }  // namespace graphreg
