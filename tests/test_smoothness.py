@@ -154,6 +154,22 @@ def test_an_own_matrix(gamma, mean_zero, solver):
         )
 
 
+@pytest.mark.parametrize(("gamma", "mean_zero"), [(0, True), (0.1, True), (0.1, False)])
+def test_an_own_laplacian_is_solved_as_one(gamma, mean_zero):
+    rng = np.random.default_rng(4)
+    graph = gallery.shuffled(gallery.beside(cloud(40), cloud(15)), rng)
+    other = gallery.reweighted(graph, rng, 30)
+    labels = np.arange(12), rng.random((12, 2)), gamma
+    found = regularize(graph, *labels, gr.Laplacian().matrix(other), mean_zero)
+    assert_allclose(found.values, oracles.subtraction_free(other, *labels, mean_zero), atol=1e-6)
+
+
+def test_an_own_laplacian_may_cut_a_component():
+    matrix = gr.Laplacian().matrix(gallery.beside(gallery.path(2), gallery.path(2)))
+    result = gr.tikhonov(gallery.path(4), [0, 3], [-1, 1], 0.5, smoothness=matrix)
+    assert_allclose(result.values, [-1, -1, 1, 1], atol=1e-9)
+
+
 def test_an_own_matrix_need_not_be_like_a_laplacian():
     result = gr.tikhonov(gallery.path(4), [0, 3], [-1, 1], 0.5, smoothness=sp.eye_array(4))
     assert_allclose(result.values, [-0.5, 0, 0, 0.5], atol=1e-9)

@@ -12,7 +12,14 @@ from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_flag, check_positive
 from graphreg._execution import Progress, execution
 from graphreg._labels import Labels, read_labels, without_repeats
-from graphreg._smoothness import FIRST_POWER, Heat, Laplacian, Smoothness, own_matrix
+from graphreg._smoothness import (
+    FIRST_POWER,
+    Heat,
+    Laplacian,
+    Smoothness,
+    graph_of_laplacian,
+    own_matrix,
+)
 from graphreg._solution import Solution
 from graphreg._solving import MAX_ITER, MAX_ITER_OF_POWERS, Solve, Solver
 
@@ -129,14 +136,19 @@ def _regularize(
     progress: Progress,
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], _core.Report]:
     mean_zero = check_flag("mean_zero", mean_zero)
-    problem = solve.graph._solver, labels.vertices, labels.values, gamma
+    solver, problem = solve.graph._solver, (labels.vertices, labels.values, gamma)
     with execution(n_jobs, progress) as run, single_threaded_blas():
+        rest = mean_zero, solve.options, run
         if isinstance(smoothness, Laplacian | Heat):
-            return _core.regularize(*problem, smoothness._for_core(), mean_zero, solve.options, run)
+            return _core.regularize(solver, *problem, smoothness._for_core(), *rest)
         s = own_matrix(smoothness, solve.graph.n_vertices)
-        return _core.regularize_with_matrix(
-            *problem, s.indptr, s.indices, s.data, mean_zero, solve.options, run
-        )
+        # A Laplacian gets the multilevel solver, which a general matrix cannot use.
+        own = graph_of_laplacian(s, run)
+        if own is not None and np.array_equal(own.component_ids(), solve.graph.components):
+            return _core.regularize(
+                _core.GraphSolver(own), *problem, FIRST_POWER._for_core(), *rest
+            )
+        return _core.regularize_with_matrix(solver, *problem, s.indptr, s.indices, s.data, *rest)
 
 
 def _default_max_iter(smoothness: Smoothness) -> int:

@@ -12,7 +12,7 @@ from graphreg import _core
 from graphreg._checks import check_flag, check_integer, check_positive, real_array
 from graphreg._execution import Progress, execution
 from graphreg._features import checked_csr
-from graphreg._graph_input import core_graph, to_csr_array
+from graphreg._graph_input import core_graph, from_matrix, to_csr_array
 
 MAX_POWER = 64
 
@@ -104,6 +104,15 @@ class Heat:
 Smoothness: TypeAlias = Laplacian | Heat | scipy.sparse.sparray | scipy.sparse.spmatrix | np.ndarray
 
 FIRST_POWER = Laplacian()
+
+
+def graph_of_laplacian(matrix: Any, run: _core.Execution) -> _core.Graph | None:
+    """The graph of which a checked S is the Laplacian, up to the rounding of its diagonal."""
+    diagonal = matrix.diagonal()
+    is_balanced = np.abs(matrix.sum(axis=1)) <= 1e-15 * np.sqrt(np.diff(matrix.indptr)) * diagonal
+    if not is_balanced.all() or np.count_nonzero(matrix.data > 0) > np.count_nonzero(diagonal):
+        return None
+    return from_matrix(abs(matrix), None, run)
 
 
 def own_matrix(smoothness: Any, n: int) -> scipy.sparse.csr_array:
