@@ -220,6 +220,14 @@ def test_unscaled_columns():
         assert accuracy(X, y, truth) >= accuracy(StandardScaler().fit_transform(X), y, truth) - 0.01
 
 
+@pytest.mark.parametrize(("columns", "size"), [(8, 1e-3), (1, 1e3)])
+def test_columns_of_noise_are_told_from_columns_in_small_units(columns, size):
+    X, truth = make_moons(600, noise=0.06, random_state=0)
+    noise = size * np.random.default_rng(0).normal(size=(600, columns))
+    for seed in range(3):
+        assert accuracy(np.hstack([X, noise]), hide(truth, 1, seed), truth) > 0.97
+
+
 def test_sparse_text():
     rng = np.random.default_rng(0)
     topics, truth = rng.dirichlet(np.full(3000, 0.05), 4), np.arange(600) % 4
@@ -301,6 +309,21 @@ def test_a_large_cluster_is_not_split_for_the_sake_of_small_ones(seed):
     model = gr.GraphClassifier().fit(X, hide(truth, 2, seed))
     asked = model.suggest(1)
     assert np.mean(model.add_labels(asked, truth[asked]).transduction_ == truth) > 0.995
+
+
+def test_one_class_against_many():
+    truths = [1 * (digit == NUMERALS) for digit in range(8)]
+    scores = [accuracy(DIGITS, hide(truth, 10, seed), truth) for seed, truth in enumerate(truths)]
+    assert np.mean(scores) > 0.94
+
+
+@pytest.mark.parametrize("decades", [12, 30])
+def test_wild_weights_are_cut_at_the_faintest(decades):
+    n = 200
+    weights = 10 ** (-decades * np.random.default_rng(0).random(n - 1))
+    resistances = np.cumsum([0, *(1 / weights)])
+    truth = resistances > resistances[-1] / 2
+    assert accuracy(gr.Graph(gallery.path(n, weights)), {0: False, n - 1: True}, truth) == 1
 
 
 def test_a_long_path_is_cut_between_its_labels():

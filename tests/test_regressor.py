@@ -121,3 +121,16 @@ def test_components_can_each_have_their_own_level():
     truth = np.repeat(NOISY[:30], 10)
     y = np.where(np.isin(np.arange(300) % 20, [0, 12, 17]), truth, np.nan)
     assert error(gr.GraphRegressor().fit(graph, y).transduction_, truth) < 1e-3
+
+
+def test_the_only_label_of_a_component_is_its_answer_and_spoils_no_other():
+    graph = gr.Graph(gallery.beside(gallery.path(6), gallery.path(1), gallery.path(2)))
+    model = gr.GraphRegressor().fit(graph, {0: 0, 5: 1, 6: 7, 8: -3})
+    assert_allclose(model.transduction_, [0, 0.2, 0.4, 0.6, 0.8, 1, 7, -3, -3], atol=0.01)
+    assert_allclose(model.fit(graph, {0: 2, 6: 7, 8: -3}).transduction_, [2] * 6 + [7, -3, -3])
+    assert model.add_labels([5], [3]).transduction_[1] == pytest.approx(2.2, abs=0.01)
+
+
+def test_threads_do_not_change_the_answer():
+    alone, shared = (gr.GraphRegressor(n_jobs=jobs).fit(X, hide(NOISY, 120)) for jobs in (1, 3))
+    assert_allclose(alone.transduction_, shared.transduction_, atol=1e-3)

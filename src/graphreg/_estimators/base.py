@@ -225,36 +225,42 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         values, codes = self._targets()
         best = self._neighborhoods[0]
         self._held_out: Table | None = None
-        self.selection_: list[dict[str, Any]] = []
-        if self._settings["method"] != "auto":
+        if self._settings["method"] == "auto":
+            scores, self._held_out = self._blend(self._vertices, values, codes, report)
+        else:
             function, options = named_method(self._settings)
             scores = quietly(
                 function, best.graph, self._vertices, values, **options, progress=report
             )
-        elif (values == values[0]).all():
-            self._held_out, scores = values, np.tile(values[0], (best.graph.n_vertices, 1))
-        else:
-            mean = values.mean(axis=0)
-            unit = 1 if codes is not None else np.maximum(np.abs(values - mean).max(axis=0), 1e-300)
-            centred = (values - mean) / unit
-
-            def choosing(fraction: float) -> None:
-                report("choosing", 0.9 * fraction)
-
-            if self._selection is not None and self._selection.can_take(centred):
-                self._selection.update(self._vertices, centred, choosing)
-            else:
-                self._selection = Selection(
-                    self._neighborhoods, self._vertices, centred, codes, self.n_jobs, choosing
-                )
+        self.selection_: list[dict[str, Any]] = []
+        if self._selection is not None:
             best, self.selection_ = self._selection.best, self._selection.table
-            scores = mean + unit * self._selection.scores
-            self._held_out = mean + unit * self._selection.held_out
         self.graph_, self._index, self._column_scales = best.graph, best.index, best.column_scales
         components = self.graph_.components
         self.reached_: NDArray[np.bool_] = np.isin(components, components[self._vertices])
         scores[~self.reached_] = values.mean(axis=0)
         self._decide(scores)
+
+    def _blend(
+        self, vertices: NDArray[np.intp], values: Table, codes: Codes | None, report: Reporter
+    ) -> tuple[Table, Table]:
+        """Return the scores of `method="auto"`, and its held-out predictions of the labels."""
+        if (values == values[0]).all():
+            return np.tile(values[0], (self._neighborhoods[0].graph.n_vertices, 1)), values
+        mean = values.mean(axis=0)
+        unit = 1 if codes is not None else np.maximum(np.abs(values - mean).max(axis=0), 1e-300)
+        centred = (values - mean) / unit
+
+        def choosing(fraction: float) -> None:
+            report("choosing", 0.9 * fraction)
+
+        if self._selection is not None and self._selection.can_take(centred):
+            self._selection.update(vertices, centred, choosing)
+        else:
+            self._selection = Selection(
+                self._neighborhoods, vertices, centred, codes, self.n_jobs, choosing
+            )
+        return mean + unit * self._selection.scores, mean + unit * self._selection.held_out
 
     def _held_out_targets(self) -> Table:
         """Each label as predicted without it. For a named method, that costs ten more fits."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Table = NDArray[np.float64]
+Report = Callable[[float], object]  # is told the fraction done
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Candidate:
     modes: int  # how many eigenvectors count as equally smooth; 0 for a plain power
     noise: float
     log_prior: float
+
+    @staticmethod
+    def harmonic(graph: int) -> Candidate:
+        return Candidate(graph, 1, 0, 1e-6, 0.0)
 
 
 @dataclass(frozen=True)

@@ -214,15 +214,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         logits = sharpness * scores + offsets
         self._held_out = softmax(sharpness * held_out + offsets, axis=1)
 
-        testable = np.bincount(codes)[codes] > 1
-        counted = np.count_nonzero((self._held_out.argmax(axis=1) != codes) & testable)
+        counted, tests = decision.mistakes(self._held_out, codes), decision.testable(codes).sum()
         # The blend was chosen on these labels, which flatters it by about a standard error.
-        mistakes = counted + np.sqrt(counted * (1 - counted / max(testable.sum(), 1)))
+        mistakes = counted + np.sqrt(counted * (1 - counted / max(tests, 1)))
         sample = logits[free][:: 1 + len(logits) // 2000] if free.any() else logits
         doubt = 1 - softmax(sample, axis=1).max(axis=1).mean()
-        error = (mistakes + _WEIGHT_OF_CONFIDENCE * doubt) / (
-            testable.sum() + _WEIGHT_OF_CONFIDENCE
-        )
+        error = (mistakes + _WEIGHT_OF_CONFIDENCE * doubt) / (tests + _WEIGHT_OF_CONFIDENCE)
         unreached = np.count_nonzero(~self.reached_) / max(len(free) - len(codes), 1)
         self._error = float((1 - unreached) * error + unreached * (1 - shares.max()))
         if not free.any():
@@ -247,4 +244,4 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         """Above 1 where another class is ten times as likely as the given one."""
         held_out, codes = self._held_out_targets().clip(1e-12), self._targets()[1]
         odds = held_out.max(axis=1) / held_out[np.arange(len(codes)), codes]
-        return np.log10(odds) * (np.bincount(codes)[codes] > 1)
+        return np.log10(odds) * decision.testable(codes)

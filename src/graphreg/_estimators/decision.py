@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.diffusion import Diffusion
+from graphreg._graph import Graph
 
 Codes = NDArray[np.intp]
 
@@ -32,6 +33,15 @@ def smoothed_shares(codes: Codes) -> Table:
 def informative_share(codes: Codes) -> float:
     """A class's first label cannot be predicted from the others, so it tests no model."""
     return 1 - (int(codes.max()) + 1) / len(codes)
+
+
+def testable(codes: Codes) -> NDArray[np.bool_]:
+    """The labels whose class has another."""
+    return np.bincount(codes)[codes] > 1
+
+
+def mistakes(held_out: Table, codes: Codes) -> int:
+    return int(np.count_nonzero((held_out.argmax(axis=1) != codes) & testable(codes)))
 
 
 def log_likelihoods(held_out: Table, codes: Codes, shares: Table) -> Table:
@@ -105,18 +115,20 @@ def refine(
     return np.ascontiguousarray(total.T, np.float64)
 
 
-def borders(
-    diffusion: Diffusion, scores: Table, vertices: Codes, codes: Codes
-) -> tuple[Table, Table]:
-    """For each class, the weight of the edges that leave where it wins, and of all edges there."""
-    classes, components = scores.argmax(axis=1), diffusion.graph.components
+def borders(graph: Graph, scores: Table, vertices: Codes, codes: Codes) -> tuple[Table, Table]:
+    """For each class, the weight of the edges that leave where it wins, and of all edges there.
+
+    Both are in units of the heaviest degree, and never zero.
+    """
+    classes, c = scores.argmax(axis=1), scores.shape[1]
     classes[vertices] = codes
-    classes[~np.isin(components, components[vertices])] = -1
-    inside = (classes == np.arange(scores.shape[1])[:, None]) * diffusion.root_degrees
-    cuts = np.einsum("ij,ij->i", inside, diffusion.laplacian(inside))
-    volumes = np.einsum("ij,ij->i", inside, inside)
-    # The floor is above single precision's rounding.
-    return np.maximum(cuts, 1e-6 * volumes), volumes
+    classes[~np.isin(graph.components, graph.components[vertices])] = c
+    adjacency, unit = graph.adjacency, graph.degrees.max() or 1.0
+    sources = np.repeat(classes, np.diff(adjacency.indptr))
+    leaving = sources != classes[adjacency.indices]
+    cuts = np.bincount(sources[leaving], adjacency.data[leaving], c)[:c]
+    volumes = np.bincount(classes, graph.degrees)[:c]
+    return cuts / unit + 1e-200, volumes / unit + 1e-100
 
 
 def _biases_for(scores: Any, wanted: Table) -> Any:

@@ -18,10 +18,10 @@ Signals = NDArray[np.float32]
 
 class Diffusion:
     def __init__(self, graph: Graph, n_jobs: int | None, precise: bool = False) -> None:
-        self.graph = graph
+        self.graph, self.threads = graph, thread_count(n_jobs)
         # Rough solves will do to tell classes apart.
         self._options = _core.SolveOptions(1e-5 if precise else 1e-2, 30, "auto")
-        self._run = _core.Execution(thread_count(n_jobs), None)
+        self._run = _core.Execution(self.threads, None)
         relative = graph.degrees / max(graph.degrees.mean(), 1e-300)
         # Vertices tied so weakly that the normalised Laplacian's smooth vectors are noise there.
         self.faint = (relative < 1e-3) & (graph.degrees > 0)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphreg._estimators.candidates import Candidate, Table, Trial
+from graphreg._estimators.candidates import Candidate, Report, Table, Trial
 from graphreg._graph import Graph
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
@@ -52,7 +53,9 @@ class FoldTrials:
         self._graphs, self._for_classes = graphs, for_classes
         self._n_jobs = n_jobs
 
-    def candidates(self) -> list[Candidate]:
+    def candidates(
+        self, vertices: NDArray[np.intp], columns: int, report: Report
+    ) -> list[Candidate]:
         found = [
             Candidate(g, 1, 0, noise, 0.0) for g in range(len(self._graphs)) for noise in _NOISES
         ]
@@ -66,15 +69,21 @@ class FoldTrials:
         candidates: list[Candidate],
         vertices: NDArray[np.intp],
         targets: Table,
-        report: Callable[[float], object],
+        report: Report,
     ) -> Trial:
         held_out, evidence = [], np.full((len(candidates), targets.shape[1]), np.nan)
+        everything = np.arange(len(vertices))
+
+        @cache
+        def fitted(i: int) -> Table:
+            return self._predictor(candidates[i], vertices, targets)(everything)
+
         for i, candidate in enumerate(candidates):
             report(i / len(candidates))
             predict = self._predictor(candidate, vertices, targets)
             try:
                 if candidate.power > 1:
-                    predict(np.arange(len(vertices)))  # It may fail where its folds do not.
+                    fitted(i)  # It may fail where its folds do not.
                 held_out.append(
                     cross_validate(predict, vertices, targets, self._graphs[0].n_vertices)
                 )
@@ -84,12 +93,8 @@ class FoldTrials:
                 held_out.append(np.full_like(targets, 1e6))
 
         def blend(weights: Table) -> Table:
-            everything = np.arange(len(vertices))
-            total: Any = sum(
-                self._predictor(candidates[i], vertices, targets)(everything) * weights[i]
-                for i in np.flatnonzero(weights.any(axis=1))
-            )
-            return np.asarray(total)
+            used = np.flatnonzero(weights.any(axis=1)).tolist()
+            return np.asarray(sum(fitted(i) * weights[i] for i in used))
 
         return Trial(np.array(held_out), evidence, blend)
 

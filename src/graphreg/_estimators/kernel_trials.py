@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphreg._estimators.candidates import Candidate, Table, Trial
-from graphreg._estimators.diffusion import Diffusion, Signals
+from graphreg._estimators.candidates import Candidate, Report, Table, Trial
+from graphreg._estimators.diffusion import Diffusion
+from graphreg._estimators.slabs import map_in_threads
 from graphreg._estimators.subspace import Subspace
 
 _MOST_LABELS = 600
@@ -28,8 +29,9 @@ _NOISES_OF_CLASSES = (0.01, 0.1, 1.0, 10.0)
 _NOISES_OF_VALUES = (1e-4, 3e-3, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 _VARIANCE_OF_MEAN = 100.0
 
-# Each kernel, as its value at each Ritz pair, with the noises to try.
-Kernels = list[tuple[Table, Table]]
+# For one kernel, with a row for each noise: the held-out labels, the evidence, and the answer's
+# coefficients on the Ritz vectors.
+Fits = tuple[Table, Table, Table]
 
 
 class KernelTrials:
@@ -48,14 +50,14 @@ class KernelTrials:
         return k <= _MOST_LABELS and k * n <= _MOST_LABELS_TIMES_VERTICES
 
     def candidates(
-        self, vertices: NDArray[np.intp], columns: int, report: Callable[[float], object]
+        self, vertices: NDArray[np.intp], columns: int, report: Report
     ) -> list[Candidate]:
         needed = columns - 1 if self._for_classes else 1
         noises = _NOISES_OF_CLASSES if self._for_classes else _NOISES_OF_VALUES
         found = []
         for graph, diffusion in enumerate(self._diffusions):
             report(graph / len(self._diffusions))
-            subspace = self._subspaces[graph] = Subspace(diffusion, vertices)
+            subspace = self._subspace(graph, vertices)
             low = subspace.eigenvalue(needed)
             # A wider graph that raises the low eigenvalues has blurred real clusters.
             blurring = max(
@@ -72,13 +74,8 @@ class KernelTrials:
                 ]
             # Only a plain power can let components differ far more than the vertices within them.
             if not self._for_classes and diffusion.graph.n_components > 1:
-                found.append(self.harmonic(graph))
+                found.append(Candidate.harmonic(graph))
         return found
-
-    @staticmethod
-    def harmonic(graph: int) -> Candidate:
-        """For classes, this one is run alone."""
-        return Candidate(graph, 1, 0, 1e-6, 0.0)
 
     def keep(self, candidates: list[Candidate]) -> None:
         """Let go of the graphs that these do not need."""
@@ -89,20 +86,45 @@ class KernelTrials:
         candidates: list[Candidate],
         vertices: NDArray[np.intp],
         targets: Table,
-        report: Callable[[float], object],
+        report: Report,
     ) -> Trial:
-        # A plain power is the harmonic solution, which leaves the mean free as regression does.
-        fit = _fit_classes if self._for_classes and candidates[0].modes else _fit_values
-        trials = []
-        for graph, own in groupby(candidates, lambda c: c.graph):
-            subspace = self._subspaces[graph]
-            subspace.include(vertices)
-            kernels = [
-                (_kernel(subspace, *shape), np.array([c.noise for c in group]))
-                for shape, group in groupby(own, lambda c: (c.power, c.modes))
+        by_graph = groupby(candidates, lambda c: c.graph)
+        return Trial.joined(
+            [
+                self._fit(self._subspace(g, vertices), [*own], vertices, targets)
+                for g, own in by_graph
             ]
-            trials.append(fit(subspace, vertices, targets, kernels))
-        return Trial.joined(trials)
+        )
+
+    def _fit(
+        self, subspace: Subspace, candidates: list[Candidate], vertices: Any, targets: Table
+    ) -> Trial:
+        diffusion, modes = subspace.diffusion, subspace.vectors_at(vertices)
+        # The harmonic solution, which classes try alone, leaves the mean free as regression does.
+        if self._for_classes and candidates[0].modes:
+            roots: Any = 1.0
+            fit = partial(_fit_classes, modes, targets, diffusion.graph.n_vertices)
+        else:
+            roots = diffusion.root_degrees[:, None]
+            fit = partial(_fit_values, modes / roots[vertices], targets)
+        kernels = [
+            (_kernel(subspace, *shape), np.array([c.noise for c in group]))
+            for shape, group in groupby(candidates, lambda c: (c.power, c.modes))
+        ]
+        work = len(kernels) * 20 * len(vertices) ** 3
+        fits = map_in_threads(lambda kernel: fit(*kernel), kernels, diffusion.threads, work)
+        held_out, evidence, coefficients = map(np.concatenate, zip(*fits, strict=True))
+
+        def blend(weights: Table) -> Table:
+            return subspace.combined(np.einsum("mdc,mc->dc", coefficients, weights)) / roots
+
+        return Trial(held_out, evidence, blend)
+
+    def _subspace(self, graph: int, vertices: NDArray[np.intp]) -> Subspace:
+        if graph not in self._subspaces:
+            self._subspaces[graph] = Subspace(self._diffusions[graph], vertices)
+        self._subspaces[graph].include(vertices)
+        return self._subspaces[graph]
 
 
 def _solve(gram: Table, noises: Table, targets: Table) -> tuple[Table, Table, Table, Table]:
@@ -116,48 +138,34 @@ def _solve(gram: Table, noises: Table, targets: Table) -> tuple[Table, Table, Ta
     return duals, residuals, (targets * duals).sum(axis=1) + 1e-100, np.log(inverses).sum(axis=1)
 
 
-def _fit_classes(subspace: Subspace, vertices: Any, targets: Table, kernels: Kernels) -> Trial:
-    vectors, k = subspace.vectors, len(targets)
-    modes, parts = vectors[:, vertices].T.astype(float), []
-    for kernel, noises in kernels:
-        # A mean of zero is what keeps few labels from giving flat scores. Many need no such help.
-        kernel[0] = (3 * k / vectors.shape[1]) ** 4
-        gram = (modes * kernel) @ modes.T
-        # Evening out the variances keeps a class whose labels are outliers from dominating.
-        scales = (gram.diagonal() + 0.3 * np.median(gram.diagonal()) + 1e-100)[:, None] ** -0.5
-        duals, residuals, misfits, log_dets = _solve(gram * scales * scales.T, noises, targets)
-        weights = kernel[:, None] * (modes.T @ (scales * duals))
-        sizes = np.sqrt((weights**2).sum(axis=(1, 2), keepdims=True) / vectors.shape[1]) + 1e-100
-        scores = (targets * k / (k - 1) - residuals) / scales
-        parts.append(
-            (scores / sizes, (log_dets - k * np.log(misfits.sum(axis=1))) / 2, weights / sizes)
-        )
-    held_out, evidence, coefficients = map(np.concatenate, zip(*parts, strict=True))
-    evidence = np.repeat(evidence[:, None], targets.shape[1], axis=1)
-    return Trial(held_out, evidence, lambda weights: _combined(coefficients, weights, vectors))
+def _fit_classes(modes: Table, targets: Table, n: int, kernel: Table, noises: Table) -> Fits:
+    k = len(targets)
+    # A mean of zero is what keeps few labels from giving flat scores. Many need no such help.
+    kernel[0] = (3 * k / n) ** 4
+    gram = _gram(modes, kernel)
+    # Evening out the variances keeps a class whose labels are outliers from dominating.
+    scales = (gram.diagonal() + 0.3 * np.median(gram.diagonal()) + 1e-100)[:, None] ** -0.5
+    duals, residuals, misfits, log_dets = _solve(gram * scales * scales.T, noises, targets)
+    weights = kernel[:, None] * (modes.T @ (scales * duals))
+    sizes = np.sqrt((weights**2).sum(axis=(1, 2), keepdims=True) / n) + 1e-100
+    scores = (targets * k / (k - 1) - residuals) / scales
+    evidence = (log_dets - k * np.log(misfits.sum(axis=1))) / 2
+    return scores / sizes, np.repeat(evidence[:, None], targets.shape[1], axis=1), weights / sizes
 
 
-def _fit_values(subspace: Subspace, vertices: Any, targets: Table, kernels: Kernels) -> Trial:
-    """In the variable that is constant on the null vector, with that constant left almost free."""
-    vectors, roots = subspace.vectors, subspace.diffusion.root_degrees
-    modes, parts = (vectors[:, vertices] / roots[vertices]).T.astype(float), []
-    for kernel, noises in kernels:
-        kernel /= np.mean(modes[:, 1:] ** 2 @ kernel[1:]) + 1e-100
-        kernel[0] = _VARIANCE_OF_MEAN / modes[0, 0] ** 2
-        duals, residuals, misfits, log_dets = _solve((modes * kernel) @ modes.T, noises, targets)
-        evidence = (log_dets[:, None] - len(targets) * np.log(misfits)) / 2
-        parts.append((targets - residuals, evidence, kernel[:, None] * (modes.T @ duals)))
-    held_out, evidence, coefficients = map(np.concatenate, zip(*parts, strict=True))
-    return Trial(
-        held_out,
-        evidence,
-        lambda weights: _combined(coefficients, weights, vectors) / roots[:, None],
-    )
+def _fit_values(modes: Table, targets: Table, kernel: Table, noises: Table) -> Fits:
+    """The first mode is a constant, which is left almost free."""
+    kernel /= np.mean(modes[:, 1:] ** 2 @ kernel[1:]) + 1e-100
+    kernel[0] = _VARIANCE_OF_MEAN / modes[0, 0] ** 2
+    duals, residuals, misfits, log_dets = _solve(_gram(modes, kernel), noises, targets)
+    evidence = (log_dets[:, None] - len(targets) * np.log(misfits)) / 2
+    return targets - residuals, evidence, kernel[:, None] * (modes.T @ duals)
 
 
-def _combined(coefficients: Table, weights: Table, vectors: Signals) -> Table:
-    mixed = np.einsum("mdc,mc->cd", coefficients, weights).astype(np.float32)
-    return np.ascontiguousarray((mixed @ vectors).T, np.float64)
+def _gram(modes: Table, kernel: Table) -> Table:
+    # NumPy halves the work for a matrix times its own transpose.
+    weighted = modes * np.sqrt(kernel)
+    return weighted @ weighted.T
 
 
 def _kernel(subspace: Subspace, power: int, modes: int) -> Table:

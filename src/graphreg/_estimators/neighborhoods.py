@@ -17,6 +17,7 @@ from graphreg._neighbors import Metric, NeighborIndex
 _NEAR, _WIDE = 10, 50
 # Wide neighbourhoods average out noise in small samples. In large ones they only cost time.
 _MOST_POINTS_FOR_WIDE = 30_000
+_MOST_TESTED_COLUMNS = 300
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,26 @@ def _scalings(X: Any) -> list[tuple[NDArray[np.float64] | None, float]]:
         return [(None, 0.0)]
     standardised = np.where(deviations > 0, deviations, deviations.max())
     # Many leading columns look like principal components, whose sizes mean something.
-    return (
-        [(standardised, 0.0), (None, -5.0)]
-        if effective < 4
-        else [(None, 0.0), (standardised, -3.0)]
-    )
+    if effective >= 4 or _only_large_columns_have_structure(sample / standardised, deviations):
+        return [(None, 0.0), (standardised, -3.0)]
+    return [(standardised, 0.0), (None, -5.0)]
+
+
+def _only_large_columns_have_structure(sample: Any, deviations: Any) -> bool:
+    """A column of noise has one mode, and neither it nor its square is correlated with another."""
+    columns = np.argsort(-deviations)[: min(np.count_nonzero(deviations), _MOST_TESTED_COLUMNS)]
+    scores = sample[:: 1 + len(sample) // 5000, columns]
+    scores = scores - scores.mean(axis=0)
+    squares = scores * scores
+    moments = np.hstack([scores, squares - squares.mean(axis=0)])
+    moments /= np.linalg.norm(moments, axis=0) + 1e-300
+    correlations = np.abs(moments.T @ moments).reshape(2, len(columns), 2, -1).max(axis=(0, 2))
+    np.fill_diagonal(correlations, 0)
+    # Sarle's coefficient, which is 5/9 for a uniform distribution and 1 for two points.
+    skews, kurtoses = (squares * scores).mean(axis=0), (squares * squares).mean(axis=0)
+    is_bimodal = skews**2 + 1 > 0.62 * kurtoses
+    has_structure = is_bimodal | (correlations.max(axis=0) > 5.5 / len(scores) ** 0.5)
+    return has_structure.any() and deviations[columns[has_structure]].min() > deviations.max() / 5
 
 
 def attach(index: NeighborIndex, points: Any, n_jobs: int | None) -> scipy.sparse.csr_array:

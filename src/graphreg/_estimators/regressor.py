@@ -14,6 +14,8 @@ from graphreg._checks import check_positive
 from graphreg._estimators import targets
 from graphreg._estimators.base import GraphEstimator
 from graphreg._estimators.candidates import Table
+from graphreg._estimators.decision import Codes
+from graphreg._execution import Reporter
 
 # A label is suspicious this many robust standard deviations from its held-out prediction.
 _SUSPICIOUS = 5
@@ -96,6 +98,25 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
 
     def _targets(self) -> tuple[Table, None]:
         return self._labels.reshape(len(self._labels), -1), None
+
+    def _blend(
+        self, vertices: NDArray[np.intp], values: Table, codes: Codes | None, report: Reporter
+    ) -> tuple[Table, Table]:
+        """A component's only label is its answer. In the blend it would pass for noise."""
+        components = self._neighborhoods[0].graph.components
+        labelled = components[vertices]
+        shared = np.bincount(labelled)[labelled] > 1
+        if shared.all():
+            return super()._blend(vertices, values, codes, report)
+        levels = np.zeros((components.max() + 1, values.shape[1]))
+        levels[labelled] = values
+        scores, mean = levels[components], values.mean(axis=0)
+        held_out = mean + (mean - values) / max(len(values) - 1, 1)  # the others' mean
+        if shared.any():
+            blend, held_out[shared] = super()._blend(vertices[shared], values[shared], None, report)
+            inside = np.isin(components, labelled[shared])
+            scores[inside] = blend[inside]
+        return scores, held_out
 
     def _decide(self, scores: Table) -> None:
         self.transduction_: Table = scores.reshape(-1, *self._labels.shape[1:])

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphreg._estimators import weights as weighing
-from graphreg._estimators.candidates import Candidate, Table, Trial
-from graphreg._estimators.decision import Codes, borders
-from graphreg._estimators.diffusion import Diffusion
-from graphreg._estimators.fold_trials import FoldTrials
-from graphreg._estimators.kernel_trials import KernelTrials
-from graphreg._estimators.nearest_trials import NearestTrials
+from graphreg._estimators.candidates import Report, Table, Trial
+from graphreg._estimators.decision import Codes, borders, informative_share, mistakes
 from graphreg._estimators.neighborhoods import Neighborhood
+from graphreg._estimators.trials import Trials
 
 # Candidates that weigh less than this share of the heaviest are dropped.
 _NEGLIGIBLE = 0.02
 # The weights are kept until the labels have grown by this factor.
 _GROWTH = 1.25
+# A rival's borders must be thinner by this factor if it makes as many mistakes.
+_MARGIN = 1.5
+# If it disputes a smaller share of the vertices, fewer mistakes are put down to chance.
+_LEAST_DISPUTE = 0.1
+# The share of a cluster's edge weight that may leave it.
+_MOST_LEAKAGE = 0.15
 
 
 class Selection:
@@ -36,28 +38,11 @@ class Selection:
         targets: Table,
         codes: Codes | None,
         n_jobs: int | None,
-        report: Callable[[float], object],
+        report: Report,
     ) -> None:
-        graphs, for_classes = [n.graph for n in neighborhoods], codes is not None
-        diffusions = [Diffusion(graph, n_jobs, precise=not for_classes) for graph in graphs]
-        indexes = [n.index for n in neighborhoods]
-        sparsest = [indexes.index(index) for index in indexes]  # of the graphs of the same points
-        self._on_graphs: KernelTrials | FoldTrials
-        # The kernels' values are divided by the roots of the degrees, with their rounding errors.
-        is_sound = for_classes or not diffusions[0].faint.any()
-        if is_sound and KernelTrials.is_affordable(len(vertices), graphs[0].n_vertices):
-            self._on_graphs = KernelTrials(diffusions, sparsest, for_classes)
-            candidates = self._on_graphs.candidates(vertices, targets.shape[1], report)
-        else:
-            self._on_graphs = FoldTrials(graphs, for_classes, n_jobs)
-            candidates = self._on_graphs.candidates()
-        self._nearest = NearestTrials([] if for_classes else neighborhoods, n_jobs)
-        candidates += self._nearest.candidates()
-        if not for_classes and len(vertices) == 2:
-            # Either label predicts the other as badly as can be, which would pass for pure noise.
-            candidates = [KernelTrials.harmonic(0)]
-        trial = self._run(candidates, vertices, targets, report)
-
+        trials = self._trials = Trials(neighborhoods, len(vertices), codes is not None, n_jobs)
+        candidates = trials.candidates(vertices, targets.shape[1], report)
+        trial = trials.run(candidates, vertices, targets, report)
         log_prior = np.array([c.log_prior + neighborhoods[c.graph].log_prior for c in candidates])
         losses, weights = (
             weighing.for_values(trial, targets, log_prior)
@@ -68,31 +53,24 @@ class Selection:
         weights /= weights.sum(axis=0)
         self._blend(trial, weights)
         best = int(np.bincount([c.graph for c in candidates], weights.mean(axis=1)).argmax())
-        self.diffusion = diffusions[sparsest[best]]
+        self.diffusion = trials.diffusion(best)
 
-        if codes is not None and isinstance(self._on_graphs, KernelTrials):
-            # The blend's scores have a mean of zero, which cuts a large cluster in two rather than
-            # leave a class with a small one. The harmonic solution has no such leaning.
-            harmonic = KernelTrials.harmonic(sparsest[best])
-            rival = self._run([harmonic], vertices, targets, report)
-            if self._is_outdone_by(rival, vertices, codes):
-                best, whole = harmonic.graph, np.ones_like(weights[:1])
-                self._blend(rival, whole)
-                candidates.append(harmonic)
+        if codes is not None and (rival := trials.rival(best)):
+            trial, whole = trials.run([rival], vertices, targets, report), np.ones_like(weights[:1])
+            if self._is_outdone_by(trial, vertices, codes):
+                self._blend(trial, whole)
+                best, candidates = rival.graph, [*candidates, rival]
                 weights = np.vstack([0 * weights, whole])
-                losses = np.vstack([losses, weighing.class_losses(rival, targets)])
+                losses = np.vstack([losses, weighing.class_losses(trial, targets)])
 
-        self.best = neighborhoods[best]
-        shares, kept = weights.mean(axis=1), np.flatnonzero(weights.any(axis=1))
-        self._kept = [candidates[i] for i in kept]
-        if isinstance(self._on_graphs, KernelTrials):
-            self._on_graphs.keep(self._kept)
-        self._weights, self._first_count = weights[kept], len(vertices)
-
+        kept = np.flatnonzero(weights.any(axis=1))
+        self._kept, self._weights = [candidates[i] for i in kept], weights[kept]
+        trials.keep(self._kept)
+        self.best, self._first_count = neighborhoods[best], len(vertices)
         self.table: list[dict[str, Any]] = [
             {"graph": neighborhoods[c.graph].name, "power": c.power, "modes": c.modes}
             | {"noise": c.noise, "loss": float(loss), "weight": float(share)}
-            for c, loss, share in zip(candidates, losses.mean(axis=1), shares, strict=True)
+            for c, loss, share in zip(candidates, losses.mean(1), weights.mean(1), strict=True)
         ]
 
     def can_take(self, targets: Table) -> bool:
@@ -100,44 +78,31 @@ class Selection:
             len(targets) <= _GROWTH * self._first_count and targets.shape[1] == self.scores.shape[1]
         )
 
-    def update(
-        self, vertices: NDArray[np.intp], targets: Table, report: Callable[[float], object]
-    ) -> None:
+    def update(self, vertices: NDArray[np.intp], targets: Table, report: Report) -> None:
         """Fit the same blend to more labels."""
-        self._blend(self._run(self._kept, vertices, targets, report), self._weights)
+        self._blend(self._trials.run(self._kept, vertices, targets, report), self._weights)
 
     def _is_outdone_by(self, rival: Trial, vertices: NDArray[np.intp], codes: Codes) -> bool:
-        """Whether it predicts the labels as well as the blend does, with thinner borders."""
-        testable = np.bincount(codes)[codes] > 1
-        ours, theirs = (
-            np.count_nonzero((held_out.argmax(axis=1) != codes) & testable)
-            for held_out in (self.held_out, rival.held_out[0])
-        )
-        if theirs > ours:
+        """Whether its borders are thinner, by a margin that shrinks as it predicts better."""
+        ours, theirs = mistakes(self.held_out, codes), mistakes(rival.held_out[0], codes)
+        if theirs > ours + 1:
             return False
+        rival_scores = rival.blend(np.ones_like(self.scores[:1]))
+        lead = (ours - theirs) / max(ours + theirs, 1) ** 0.5  # in standard errors
+        if np.mean(rival_scores.argmax(axis=1) != self.scores.argmax(axis=1)) < _LEAST_DISPUTE:
+            lead = min(lead, 0)
         (our_cuts, our_volumes), (cuts, volumes) = (
-            borders(self.diffusion, scores, vertices, codes)
-            for scores in (self.scores, rival.blend(np.ones_like(self.scores[:1])))
+            borders(self.diffusion.graph, scores, vertices, codes)
+            for scores in (self.scores, rival_scores)
         )
-        # A class that has shrunk to its labels has a short border too, but it is no cluster.
+        # A class that has shrunk to its labels has a short border too, but it is no cluster. The
+        # fewer labels there are to show that, the less its classes may leak beside ours.
         leaks, our_leaks = cuts / volumes, our_cuts / our_volumes
-        gains = our_leaks.sum() / leaks.sum(), our_cuts.sum() / cuts.sum()
-        return bool(leaks.max() < 0.1 and min(gains) > 0.8 and max(gains) > 1.5)
-
-    def _run(
-        self,
-        candidates: list[Candidate],
-        vertices: NDArray[np.intp],
-        targets: Table,
-        report: Callable[[float], object],
-    ) -> Trial:
-        split = sum(c.power > 0 for c in candidates)
-        trials = (
-            [self._on_graphs.run(candidates[:split], vertices, targets, report)] if split else []
+        return bool(
+            our_cuts.sum() > cuts.sum() * _MARGIN ** (1 - lead)
+            and leaks.max() < _MOST_LEAKAGE
+            and our_leaks.sum() > 0.8 * (1 - informative_share(codes)) * leaks.sum()
         )
-        if split < len(candidates):
-            trials.append(self._nearest.run(candidates[split:], vertices, targets))
-        return Trial.joined(trials)
 
     def _blend(self, trial: Trial, weights: Table) -> None:
         self.scores = trial.blend(weights)

@@ -1,0 +1,76 @@
+"""Which candidates `method="auto"` tries, and by which means."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphreg._estimators.candidates import Candidate, Report, Table, Trial
+from graphreg._estimators.diffusion import Diffusion
+from graphreg._estimators.fold_trials import FoldTrials
+from graphreg._estimators.kernel_trials import KernelTrials
+from graphreg._estimators.nearest_trials import NearestTrials
+from graphreg._estimators.neighborhoods import Neighborhood
+
+
+class Trials:
+    """Kernels on the graphs, or folds if there are too many labels; then means of near labels."""
+
+    def __init__(
+        self, neighborhoods: list[Neighborhood], k: int, for_classes: bool, n_jobs: int | None
+    ) -> None:
+        graphs, indexes = [n.graph for n in neighborhoods], [n.index for n in neighborhoods]
+        self._for_classes = for_classes
+        self._diffusions = [Diffusion(graph, n_jobs, precise=not for_classes) for graph in graphs]
+        self._sparsest = [indexes.index(index) for index in indexes]  # of the same points' graphs
+        self._nearest = NearestTrials([] if for_classes else neighborhoods, n_jobs)
+        # The kernels' values are divided by the roots of the degrees, with their rounding errors.
+        # That spoils values, and the harmonic solution, at faintly tied vertices.
+        self._exact = FoldTrials(graphs, False, n_jobs) if self._diffusions[0].faint.any() else None
+        is_sound = for_classes or not self._exact
+        self._on_graphs = (
+            KernelTrials(self._diffusions, self._sparsest, for_classes)
+            if is_sound and KernelTrials.is_affordable(k, graphs[0].n_vertices)
+            else FoldTrials(graphs, for_classes, n_jobs)
+        )
+
+    def candidates(
+        self, vertices: NDArray[np.intp], columns: int, report: Report
+    ) -> list[Candidate]:
+        if not self._for_classes and len(vertices) == 2:
+            # Either label predicts the other as badly as can be, which would pass for pure noise.
+            return [Candidate.harmonic(0)]
+        return self._on_graphs.candidates(vertices, columns, report) + self._nearest.candidates()
+
+    def rival(self, graph: int) -> Candidate | None:
+        """What may replace a whole blend of class scores that rests mostly on this graph.
+
+        The kernels' scores have a mean of zero, which cuts a large cluster in two rather than
+        leave a class with a small one. The harmonic solution has no such leaning.
+        """
+        leans = self._for_classes and isinstance(self._on_graphs, KernelTrials)
+        return Candidate.harmonic(self._sparsest[graph]) if leans else None
+
+    def diffusion(self, graph: int) -> Diffusion:
+        """On the sparsest graph of the same points as this one."""
+        return self._diffusions[self._sparsest[graph]]
+
+    def run(
+        self,
+        candidates: list[Candidate],
+        vertices: NDArray[np.intp],
+        targets: Table,
+        report: Report,
+    ) -> Trial:
+        split = sum(c.power > 0 for c in candidates)
+        is_harmonic = candidates == [Candidate.harmonic(candidates[0].graph)]
+        on_graphs = self._exact if self._exact and is_harmonic else self._on_graphs
+        trials = [on_graphs.run(candidates[:split], vertices, targets, report)] if split else []
+        if split < len(candidates):
+            trials.append(self._nearest.run(candidates[split:], vertices, targets))
+        return Trial.joined(trials)
+
+    def keep(self, candidates: list[Candidate]) -> None:
+        """Let go of what only other candidates need."""
+        if isinstance(self._on_graphs, KernelTrials):
+            self._on_graphs.keep(candidates)
