@@ -78,21 +78,10 @@ void CellScan::refresh(Offset position) {
   __atomic_store(&limits_[position], &limit, __ATOMIC_RELAXED);
 }
 
-// A task can take seconds, so the other threads must learn at once that the caller's was stopped.
-void CellScan::checkpoint() {
-  try {
-    runtime_.report(stage_, progress_);
-  } catch (...) {
-    interrupted_ = true;
-    throw;
-  }
-}
-
 template <class Work>
 void CellScan::for_blocks(double progress_from, double progress_to, const Work& work) {
   const Blocks& blocks = queries_.blocks;
   runtime_.for_tasks(blocks.count(), [&](Offset b, int thread) {
-    if (interrupted_) return;
     Task task{Index(b), blocks.list[b], thread};
     work(task);
     // Early blocks have more blocks above them.
@@ -193,7 +182,7 @@ void CellScan::visit(Task& task, Pass pass, bool near) {
   const Offset stride = whole_panels(task.block.size());
   const float* const allowed = allowance();
   Buffer<float> scores(kStripRows * stride);
-  for (Offset next = 0; next < std::ssize(blocks) && !interrupted_; ++next) {
+  for (Offset next = 0; next < std::ssize(blocks); ++next) {
     if (next % kStripRows == 0) {
       Index cells[kStripRows];
       for (Offset r = 0; r < kStripRows; ++r) {
@@ -233,7 +222,7 @@ bool CellScan::prepare(Task& task, Index target) const {
       return groups_[queries_.blocks.ids[task.block.begin + r]] == block_groups_[target];
     });
   }
-  if (task.chosen.empty() || interrupted_) return false;
+  if (task.chosen.empty()) return false;
   if (task.rows.size() == 0) {
     task.rows = queries_.blocks.panels.rows(task.block.begin, task.block.end);
     task.hits = Buffer<Hit>(kStripRows * kMaxBlock);
@@ -249,7 +238,7 @@ void CellScan::search_best_first(Task& task, Index target, Index k) {
   const int padded = int(whole_panels(block.size()));
   Buffer<float> scores(kStripRows * padded);
   pairs_ += std::ssize(task.chosen) * block.size();
-  for (std::size_t first = 0; first < task.chosen.size() && !interrupted_; first += kStripRows) {
+  for (std::size_t first = 0; first < task.chosen.size(); first += kStripRows) {
     const auto rows = task.strip_at(first);
     const Strip strip = task.rows.strip(rows);
     loops_.score(strip, targets_.blocks.panels.view(block.begin, block.end), scores.data());
@@ -265,7 +254,7 @@ void CellScan::search_best_first(Task& task, Index target, Index k) {
       measure_between(-kUnbounded, cut);
       measure_between(cut, kUnbounded);
     }
-    if (first % 64 == 0) checkpoint();
+    if (first % 64 == 0) runtime_.report(stage_, progress_);
   }
 }
 
@@ -275,7 +264,7 @@ void CellScan::multiply(Task& task, Index target, bool both_ways) {
   pairs_ += std::ssize(task.chosen) * block.size();
   // Columns are taken in stretches that stay in cache.
   const Offset stretch = 4 * whole_panels(1 + (1 << 14) / sketcher_.width());
-  for (Offset begin = block.begin; begin < block.end && !interrupted_; begin += stretch) {
+  for (Offset begin = block.begin; begin < block.end; begin += stretch) {
     const PanelView columns =
         targets_.blocks.panels.view(begin, std::min(block.end, begin + stretch));
     for (std::size_t first = 0; first < task.chosen.size(); first += kStripRows) {
@@ -288,7 +277,7 @@ void CellScan::multiply(Task& task, Index target, bool both_ways) {
           loops_.filter(strip, columns, both_ways ? &limits_[begin] : nullptr, task.hits.data());
       if (hits) measure(task, rows.data(), begin, hits, both_ways);
     }
-    checkpoint();
+    runtime_.report(stage_, progress_);
   }
 }
 

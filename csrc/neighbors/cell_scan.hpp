@@ -51,7 +51,6 @@ class CellScan {
   }
   template <class Work>
   void for_blocks(double progress_from, double progress_to, const Work& work);
-  void checkpoint();
   void refresh(Offset position);
   float need(Offset position, float score, const Cells::Border* borders) const;
   Index home_of(const Task& task, Offset position) const;
@@ -83,7 +82,6 @@ class CellScan {
   std::atomic<Offset> pairs_ = 0;
   const char* stage_ = kSearchStage;
   std::atomic<double> progress_ = 0;
-  std::atomic<bool> interrupted_ = false;
 };
 
 }  // namespace graphreg

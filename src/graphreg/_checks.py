@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 # Differences and sums of labels must not overflow.
 LARGEST_LABEL = 1e300
 
+_NOT_REAL = (complex, np.complexfloating, np.timedelta64)
+
 
 def is_pandas(value: object, *kinds: str) -> bool:
     """Whether `value` is one of the named pandas types, without importing pandas."""
@@ -88,23 +90,19 @@ def real_array(name: str, value: Any, remedy: str = "") -> NDArray[Any]:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind in "biuf":
         return array
-    missing = (None, getattr(sys.modules.get("pandas"), "NA", None))
-    converted = np.empty(array.shape)
-    for i, entry in enumerate(array.flat):
-        if entry is missing[0] or entry is missing[1]:
-            entry = np.nan
-        if array.dtype.kind != "O" or not _is_real(entry):
-            shown = str(entry) if isinstance(entry, str) else entry
-            raise TypeError(
-                f"{name} must hold real numbers; {entry_name(name, i, array.shape)} is "
-                f"{shown!r:.80}{remedy and '; '}{remedy}"
-            )
-        converted.flat[i] = entry
-    return converted
-
-
-def _is_real(entry: object) -> bool:
-    return isinstance(entry, numbers.Number | np.bool_) and not isinstance(entry, complex)
+    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    allowed = numbers.Number | np.bool_ | type(absent) | None
+    kinds = set(map(type, array.flat[: None if array.dtype.kind == "O" else 1]))
+    wrong = {kind for kind in kinds if issubclass(kind, _NOT_REAL) or not issubclass(kind, allowed)}
+    if wrong:
+        first, entry = next((i, e) for i, e in enumerate(array.flat) if type(e) in wrong)
+        raise TypeError(
+            f"{name} must hold real numbers; {entry_name(name, first, array.shape)} is "
+            f"{str(entry) if isinstance(entry, str) else entry!r:.80}{remedy and '; '}{remedy}"
+        )
+    if type(absent) in kinds:
+        array = np.reshape([np.nan if e is absent else e for e in array.flat], array.shape)
+    return array.astype(np.float64) if array.size else np.empty(array.shape)
 
 
 def position_type(limit: int) -> type[np.signedinteger[Any]]:

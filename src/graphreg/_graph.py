@@ -281,6 +281,10 @@ class Graph:
         graph._solver = self._solver
         return graph
 
+    def _as_given(self, vertices: Any) -> NDArray[Any]:
+        """Positions as the caller knows them: by name, if there are names."""
+        return np.asarray(vertices) if self._names is None else np.take(self._names, vertices)
+
     def _require_two_vertices(self) -> None:
         if self.n_vertices == 1:
             raise ValueError("a graph of one vertex has no second eigenvalue")
@@ -321,6 +325,11 @@ class Graph:
         shape = (len(state["indptr"]) - 1,) * 2
         matrix = scipy.sparse.csr_array((state["data"], state["indices"], state["indptr"]), shape)
         self._core, self._names = Graph(matrix)._core, state["names"]
+
+
+def as_graph(graph: Any, n_jobs: int | None = None) -> Graph:
+    """Unlike `Graph(graph)`, this keeps the set-up of one that is a `Graph` already."""
+    return graph if isinstance(graph, Graph) else Graph(graph, n_jobs=n_jobs)
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

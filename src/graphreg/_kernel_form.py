@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from graphreg._solution import Solution
 from graphreg._solving import MAX_ITER_OF_POWERS, Solve, Solver
 
 _PICKLE_FORMAT = 1
+
+_Answer = tuple[NDArray[np.float64], NDArray[np.bool_], _core.Report]
 
 
 class KernelForm:
@@ -65,7 +68,9 @@ class KernelForm:
     ) -> Solution:
         """Return what `tikhonov` would, or `interpolate` if gamma is 0."""
         solve, labels = self._start(self.graph), self._labels
-        return solve.finish(labels, *self._run("solve", labels, gamma, smoothness, mean_zero))
+        return solve.finish(
+            labels, *self._run(self._forms.solve, labels, gamma, smoothness, mean_zero)
+        )
 
     def leave_one_out(
         self, gamma: float, *, smoothness: Laplacian | Heat = FIRST_POWER, mean_zero: bool = True
@@ -75,7 +80,9 @@ class KernelForm:
         The result has the shape of `values`. It is NaN for the only label of a component.
         """
         solve, labels = self._start(self.graph), self._labels
-        values, _, outcome = self._run("leave_one_out", labels, gamma, smoothness, mean_zero)
+        values, _, outcome = self._run(
+            self._forms.leave_one_out, labels, gamma, smoothness, mean_zero
+        )
         solve.require_converged(None, outcome)
         residuals = values[labels.vertices]
         return residuals[:, 0] if labels.is_vector else residuals
@@ -92,7 +99,8 @@ class KernelForm:
         self._labels = self._checked(Labels(*joined, old.is_vector, old.column_names))
 
     def _start(self, graph: Any) -> Solve:
-        return Solve(graph, self._tol, None, self._solver, self._n_jobs, MAX_ITER_OF_POWERS)
+        options = self._tol, None, self._solver, self._n_jobs, self._progress
+        return Solve(graph, *options, MAX_ITER_OF_POWERS)
 
     def _forget(self) -> None:
         self._forms = _core.KernelForms(self._start(self.graph).options)
@@ -101,8 +109,7 @@ class KernelForm:
     def _checked(self, labels: Labels) -> Labels:
         counts = np.bincount(labels.vertices)
         if counts.max() > 1:
-            vertex = int(counts.argmax())
-            name = vertex if self.graph.names is None else self.graph.names.item(vertex)
+            name = self.graph._as_given([counts.argmax()]).item()
             raise ValueError(f"the vertex {name!r} is labelled twice; tikhonov allows that")
         most = np.bincount(self.graph.components[labels.vertices]).max()
         if most > _core.KernelForms.max_labels:
@@ -113,14 +120,18 @@ class KernelForm:
         return labels
 
     def _run(
-        self, method: str, labels: Labels, gamma: float, smoothness: object, mean_zero: bool
-    ) -> tuple[NDArray[np.float64], NDArray[np.bool_], _core.Report]:
+        self,
+        call: Callable[..., _Answer],
+        labels: Labels,
+        gamma: float,
+        smoothness: object,
+        mean_zero: bool,
+    ) -> _Answer:
         if not isinstance(smoothness, Laplacian | Heat):
             raise TypeError(f"smoothness must be Laplacian(...) or Heat(t); got {smoothness!r:.80}")
         if not (np.isscalar(gamma) and gamma == 0):
             gamma = check_positive("gamma", gamma, ", or 0 to interpolate")
         problem = gamma, smoothness._for_core(), check_flag("mean_zero", mean_zero)
-        call = self._forms.solve if method == "solve" else self._forms.leave_one_out
         with self._lock, execution(self._n_jobs, self._progress) as run, single_threaded_blas():
             return call(self.graph._solver, labels.vertices, labels.values, *problem, run)
 

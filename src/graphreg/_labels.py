@@ -62,8 +62,7 @@ def without_repeats(graph: Graph, labels: Labels) -> Labels:
     differs = (labels.values != labels.values[first[group]]).any(axis=1)
     if differs.any():
         row = int(np.argmax(differs))
-        vertex = int(labels.vertices[row])
-        name = vertex if graph.names is None else graph.names.item(vertex)
+        name = graph._as_given(labels.vertices).item(row)
         raise ValueError(
             f"vertices repeats {name!r} with different values (rows {first[group[row]]} and {row}),"
             " so no function passes through them; use tikhonov, which allows noisy labels"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from graphreg import _core
 from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_positive, entry_name, is_pandas, real_array
-from graphreg._execution import Progress, execution
+from graphreg._execution import Progress
 from graphreg._labels import read_labels
 from graphreg._smoothness import check_power
 from graphreg._solution import Solution
@@ -52,9 +52,9 @@ def iterated_laplacian(
     array([0. , 0.1, 0.5, 0.9, 1. ])
     """
     power, mu = check_power(power), check_positive("mu", mu)
-    solve = Solve(graph, tol, max_iter, solver, n_jobs, MAX_ITER_OF_POWERS)
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress, MAX_ITER_OF_POWERS)
     labels = read_labels(solve.graph, vertices, values)
-    with execution(n_jobs, progress) as run, single_threaded_blas():
+    with solve.execution() as run, single_threaded_blas():
         answer = _core.iterated_laplacian(
             solve.graph._solver, labels.vertices, labels.values, power, mu, solve.options, run
         )
@@ -86,9 +86,9 @@ def poisson(
     >>> gr.poisson(path, [0, 3], [-1, 1]).values.round(6)
     array([-1.5, -0.5,  0.5,  1.5])
     """
-    solve = Solve(graph, tol, max_iter, solver, n_jobs)
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress)
     labels = read_labels(solve.graph, vertices, values)
-    with execution(n_jobs, progress) as run:
+    with solve.execution() as run:
         answer = _core.poisson(
             solve.graph._solver, labels.vertices, labels.values, solve.options, run
         )

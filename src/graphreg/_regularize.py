@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from graphreg import _core
 from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_flag, check_positive
-from graphreg._execution import Progress, execution
+from graphreg._execution import Progress
 from graphreg._labels import Labels, read_labels, without_repeats
 from graphreg._smoothness import (
     FIRST_POWER,
@@ -88,9 +88,9 @@ def tikhonov(
     array([2.5, 5. , 7.5])
     """
     gamma = check_positive("gamma", gamma, "; for gamma = 0 use interpolate")
-    solve = Solve(graph, tol, max_iter, solver, n_jobs, _default_max_iter(smoothness))
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress, _default_max_iter(smoothness))
     labels = read_labels(solve.graph, vertices, values)
-    answer = _regularize(solve, labels, gamma, smoothness, mean_zero, n_jobs, progress)
+    answer = _regularize(solve, labels, gamma, smoothness, mean_zero)
     return solve.finish(labels, *answer)
 
 
@@ -120,24 +120,18 @@ def interpolate(
     >>> gr.interpolate(path, [0, 4], [0, 1], mean_zero=False).values.round(6)
     array([0.  , 0.25, 0.5 , 0.75, 1.  ])
     """
-    solve = Solve(graph, tol, max_iter, solver, n_jobs, _default_max_iter(smoothness))
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress, _default_max_iter(smoothness))
     labels = without_repeats(solve.graph, read_labels(solve.graph, vertices, values))
-    answer = _regularize(solve, labels, 0.0, smoothness, mean_zero, n_jobs, progress)
+    answer = _regularize(solve, labels, 0.0, smoothness, mean_zero)
     return solve.finish(labels, *answer)
 
 
 def _regularize(
-    solve: Solve,
-    labels: Labels,
-    gamma: float,
-    smoothness: Smoothness,
-    mean_zero: bool,
-    n_jobs: int | None,
-    progress: Progress,
+    solve: Solve, labels: Labels, gamma: float, smoothness: Smoothness, mean_zero: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], _core.Report]:
     mean_zero = check_flag("mean_zero", mean_zero)
     solver, problem = solve.graph._solver, (labels.vertices, labels.values, gamma)
-    with execution(n_jobs, progress) as run, single_threaded_blas():
+    with solve.execution() as run, single_threaded_blas():
         rest = mean_zero, solve.options, run
         if isinstance(smoothness, Laplacian | Heat):
             return _core.regularize(solver, *problem, smoothness._for_core(), *rest)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import warnings
+from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 from graphreg import _core
 from graphreg._checks import check_choice, check_integer, check_tolerance
-from graphreg._graph import Graph
+from graphreg._execution import Progress, execution
+from graphreg._graph import as_graph
 from graphreg._labels import Labels
 from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarning
 
@@ -31,6 +33,7 @@ class Solve:
         max_iter: int | None,
         solver: Solver,
         n_jobs: int | None,
+        progress: Progress,
         default_max_iter: int = MAX_ITER,
     ) -> None:
         self._started = time.perf_counter()
@@ -41,7 +44,10 @@ class Solve:
         check_choice("solver", solver, ("auto", "cholesky", "cg"))
         self._solver = solver
         self.options = _core.SolveOptions(self.tol, min(self._max_iter, 2**30), solver)
-        self.graph = graph if isinstance(graph, Graph) else Graph(graph, n_jobs=n_jobs)
+        self.graph, self._n_jobs, self._progress = as_graph(graph, n_jobs), n_jobs, progress
+
+    def execution(self) -> AbstractContextManager[_core.Execution]:
+        return execution(self._n_jobs, self._progress)
 
     def finish(
         self,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from graphreg import _core
 from graphreg._checks import check_flag, check_positive, entry_name, real_array
-from graphreg._execution import Progress, execution
+from graphreg._execution import Progress
 from graphreg._graph import Graph
 from graphreg._labels import Labels, read_labels, read_vertices, without_repeats
 from graphreg._solution import ConvergenceError, Report, Solution
@@ -127,8 +127,8 @@ def p_voltages(  # type: ignore[misc]
     0.333333
     """
     laws = [_Law(1 / (each - 1), 1.0) for each in _read_exponents("p", p, _P_RANGE)]
-    call = _Call(Solve(graph, tol, max_iter, solver, n_jobs), n_jobs, progress)
-    solutions = call.solve_path(call.read_labels(vertices, values), laws, initial, currents)
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress)
+    solutions = _solve_path(solve, vertices, values, laws, initial, currents)
     return solutions if _is_sequence(p) else solutions[0]
 
 
@@ -168,8 +168,8 @@ def p_laplace(  # type: ignore[misc]
     array([0.  , 0.75, 1.  ])
     """
     laws = [_Law(q - 1, 1 / (q - 1)) for q in _read_exponents("exponent", exponent, _Q_RANGE)]
-    call = _Call(Solve(graph, tol, max_iter, solver, n_jobs), n_jobs, progress)
-    solutions = call.solve_path(call.read_labels(vertices, values), laws, initial, currents)
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress)
+    solutions = _solve_path(solve, vertices, values, laws, initial, currents)
     return solutions if _is_sequence(exponent) else solutions[0]
 
 
@@ -199,15 +199,15 @@ def p_resistance(
     0.666667
     """
     p = _check_exponent("p", p, _P_RANGE)
-    call = _Call(Solve(graph, tol, max_iter, solver, n_jobs), n_jobs, progress)
-    graph = call.solve.graph
+    solve = Solve(graph, tol, max_iter, solver, n_jobs, progress)
+    graph = solve.graph
     ends = np.array([_read_vertex(graph, "source", source), _read_vertex(graph, "sink", sink)])
     if ends[0] == ends[1]:
         return 0.0
     if graph.components[ends[0]] != graph.components[ends[1]]:
         return math.inf
     labels = Labels(ends, np.array([[1.0], [0.0]]), True, None)
-    solution = call.solve_one(labels, _Law(1 / (p - 1), 1.0))
+    solution = _solve_one(solve, labels, _Law(1 / (p - 1), 1.0))
     if solution.report.gap > max(100 * tol, 1e-6):
         raise ConvergenceError(
             f"the energy is known only to a relative gap of {solution.report.gap:.2g}, so the "
@@ -226,71 +226,64 @@ class _Law:
     weight_power: float
 
 
-@dataclass(frozen=True)
-class _Call:
-    solve: Solve
-    n_jobs: int | None
-    progress: Progress
+def _solve_path(
+    solve: Solve, vertices: Any, values: Any, laws: list[_Law], initial: Any, currents: bool
+) -> list[VoltageSolution]:
+    labels = without_repeats(solve.graph, read_labels(solve.graph, vertices, values))
+    currents = check_flag("currents", currents)
+    guess = None if initial is None else _read_initial(solve.graph, labels, initial)
+    found: dict[_Law, VoltageSolution] = {}
+    for path in _paths_from_harmonic(laws):
+        start, start_m = guess, 0.0
+        for law in path:
+            found[law] = _solve_one(solve, labels, law, start, start_m, currents)
+            start, start_m = found[law].values, law.m
+    warn_of_unreached(found[laws[0]].reached, stacklevel=3)
+    return [found[law] for law in laws]
 
-    def read_labels(self, vertices: Any, values: Any) -> Labels:
-        return without_repeats(self.solve.graph, read_labels(self.solve.graph, vertices, values))
 
-    def solve_path(
-        self, labels: Labels, laws: list[_Law], initial: Any, currents: bool
-    ) -> list[VoltageSolution]:
-        currents = check_flag("currents", currents)
-        guess = None if initial is None else _read_initial(self.solve.graph, labels, initial)
-        found: dict[_Law, VoltageSolution] = {}
-        for path in _paths_from_harmonic(laws):
-            start, start_m = guess, 0.0
-            for law in path:
-                found[law] = self.solve_one(labels, law, start, start_m, currents)
-                start, start_m = found[law].values, law.m
-        warn_of_unreached(found[laws[0]].reached, stacklevel=3)
-        return [found[law] for law in laws]
-
-    def solve_one(
-        self,
-        labels: Labels,
-        law: _Law,
-        start: NDArray[np.float64] | None = None,
-        start_m: float = 0.0,
-        currents: bool = False,
-    ) -> VoltageSolution:
-        with execution(self.n_jobs, self.progress) as run:
-            filled, linear_iterations, log_energy, gap, flows = _core.solve_voltages(
-                self.solve.graph._solver,
-                labels.vertices,
-                labels.values,
-                law.m,
-                law.weight_power,
-                start,
-                start_m,
-                currents,
-                self.solve.options,
-                run,
-            )
-        with np.errstate(over="ignore", under="ignore"):
-            figures = [np.exp(log_energy), log_energy, gap]
-        matrices = None
-        if flows is not None:
-            shape = (self.solve.graph.n_vertices,) * 2
-            matrices = [scipy.sparse.csr_array((flow, flows[:2]), shape) for flow in flows[2]]
-        plain = self.solve.wrap(labels, *filled)
-        energy, log_energy, gap = (f.item() if labels.is_vector else f for f in figures)
-        report = VoltageReport(
-            **vars(plain.report),
-            linear_iterations=linear_iterations,
-            energy=energy,
-            log_energy=log_energy,
-            gap=gap,
+def _solve_one(
+    solve: Solve,
+    labels: Labels,
+    law: _Law,
+    start: NDArray[np.float64] | None = None,
+    start_m: float = 0.0,
+    currents: bool = False,
+) -> VoltageSolution:
+    with solve.execution() as run:
+        filled, linear_iterations, log_energy, gap, flows = _core.solve_voltages(
+            solve.graph._solver,
+            labels.vertices,
+            labels.values,
+            law.m,
+            law.weight_power,
+            start,
+            start_m,
+            currents,
+            solve.options,
+            run,
         )
-        fields: dict[str, Any] = vars(plain) | {"report": report}
-        solution = VoltageSolution(
-            **fields, currents=matrices[0] if matrices and labels.is_vector else matrices
-        )
-        self.solve.require_converged(solution, filled[2])
-        return solution
+    with np.errstate(over="ignore", under="ignore"):
+        figures = [np.exp(log_energy), log_energy, gap]
+    matrices = None
+    if flows is not None:
+        shape = (solve.graph.n_vertices,) * 2
+        matrices = [scipy.sparse.csr_array((flow, flows[:2]), shape) for flow in flows[2]]
+    plain = solve.wrap(labels, *filled)
+    energy, log_energy, gap = (f.item() if labels.is_vector else f for f in figures)
+    report = VoltageReport(
+        **vars(plain.report),
+        linear_iterations=linear_iterations,
+        energy=energy,
+        log_energy=log_energy,
+        gap=gap,
+    )
+    fields: dict[str, Any] = vars(plain) | {"report": report}
+    solution = VoltageSolution(
+        **fields, currents=matrices[0] if matrices and labels.is_vector else matrices
+    )
+    solve.require_converged(solution, filled[2])
+    return solution
 
 
 def _paths_from_harmonic(laws: list[_Law]) -> Iterator[list[_Law]]:

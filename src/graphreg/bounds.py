@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from graphreg._checks import entry_name, real_array
-from graphreg._graph import Graph
+from graphreg._graph import as_graph
 from graphreg._labels import read_labels
 from graphreg._regularize import tikhonov
 from graphreg._smoothness import FIRST_POWER, Smoothness
@@ -272,7 +272,7 @@ def certify(
     (0.16, 0.26, False)
     """
     _checked(delta=delta)
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph, options.get("n_jobs"))
     labels = read_labels(graph, vertices, values)
     y = labels.values[:, 0] if labels.is_vector else labels.values
     m = np.abs(y).max(axis=0)
@@ -280,7 +280,7 @@ def certify(
         if (m > _checked(label_bound=label_bound)[0]).any():
             raise ValueError(f"label_bound is {label_bound}, but a label has the size {m.max()}")
         m = np.full_like(m, label_bound)
-    given = labels.vertices if graph.names is None else graph.names[labels.vertices]
+    given = graph._as_given(labels.vertices)
     solution = tikhonov(graph, given, y, gamma, smoothness=smoothness, mean_zero=True, **options)
     risk = np.mean((solution.values[labels.vertices] - y) ** 2, axis=0)
     lambda1 = graph.spectral_gap(smoothness) if graph.n_components == 1 else 0.0

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from graphreg import bounds
 from graphreg._checks import real_array
-from graphreg._graph import Graph
+from graphreg._graph import Graph, as_graph
 from graphreg._labels import read_labels, read_vertices
 from graphreg._regularize import tikhonov
 from graphreg._smoothness import FIRST_POWER, Smoothness
@@ -49,7 +49,7 @@ def plot_solution(
     labelled : array_like, optional
         Vertices to ring.
     """
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph)
     shown = np.asanyarray(values.values if isinstance(values, Solution) else values)
     if shown.ndim == 2:
         shown = shown[:, 0] if shown.shape[1] == 1 else _winners(shown)
@@ -136,7 +136,7 @@ def plot_bound(
 
     `truth` has a value for every vertex of a connected graph, and `ks` are numbers of labels.
     """
-    graph = (graph if isinstance(graph, Graph) else Graph(graph))._unnamed()
+    graph = as_graph(graph)._unnamed()
     if graph.n_components > 1:
         raise ValueError("the bound says nothing on a disconnected graph")
     y = read_labels(graph, np.arange(graph.n_vertices), truth).values

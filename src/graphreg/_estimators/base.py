@@ -140,7 +140,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 f"rows, of which {found.length - len(found.rows)} are marked as unlabelled"
             )
         if len(np.unique(new)) != len(new):
-            repeated = self._as_given(np.flatnonzero(np.bincount(new) > 1)).item(0)
+            repeated = self.graph_._as_given(np.flatnonzero(np.bincount(new) > 1)).item(0)
             raise ValueError(f"vertices repeats {repeated!r}; pass each once")
         if targets.is_aligned(self.graph_, labels):
             indexed = targets.place(self.graph_, len(self.reached_), labels, found)
@@ -168,14 +168,16 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         diffusion = Diffusion(self._neighborhoods[0].graph, self.n_jobs)
         count = check_integer("count", count, 1)
-        return self._as_given(most_worth_labelling(diffusion, self._doubt(), self._vertices, count))
+        return self.graph_._as_given(
+            most_worth_labelling(diffusion, self._doubt(), self._vertices, count)
+        )
 
     def suspicious_labels(self) -> NDArray[Any]:
         """Return the labelled rows that the other labels contradict, the least believable first."""
         check_is_fitted(self)
         surprise = self._surprise()
         order = np.argsort(-surprise, kind="stable")
-        return self._as_given(self._vertices[order[surprise[order] > 1]])
+        return self.graph_._as_given(self._vertices[order[surprise[order] > 1]])
 
     def certify(self, *, delta: float = 0.1) -> bounds.Certificate:
         """Return the generalization bound of a model fitted with ``method="tikhonov"``."""
@@ -311,9 +313,6 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 stacklevel=4,
             )
         return X
-
-    def _as_given(self, vertices: NDArray[np.intp]) -> NDArray[Any]:
-        return vertices if self.graph_.names is None else self.graph_.names[vertices]
 
     def _labelled_part(
         self, X: Any, y: Any, sample_weight: Any, unlabeled: object
