@@ -3,6 +3,10 @@
 #include "base/lanes.hpp"
 #include "base/types.hpp"
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
+
 // For *.simd.cpp files only: a register of doubles, with logarithms and powers of two.
 namespace graphreg::GRAPHREG_ISA {
 
@@ -42,6 +46,10 @@ struct Stretch {
   template <class T>
   Doubles load(const T* array, double fill = 0) const {
     if (count == kDoubles) {
+#ifdef __aarch64__
+      // GCC 12 would widen a lane at a time.
+      if constexpr (sizeof(T) == 4) return vcvt_f64_f32(vld1_f32(array + start));
+#endif
       typename VectorOf<T>::Type stored;
       __builtin_memcpy(&stored, array + start, sizeof stored);
       return __builtin_convertvector(stored, Doubles);

@@ -32,7 +32,8 @@ struct Pieces {
       const auto four = Lanes<float, 4>::load(v).head;
       return {__builtin_shufflevector(four, four, 0, 0, 1, 1, 2, 2, 3, 3), {}};
     } else if constexpr (kRows == 2) {
-      return {Vector{v[0], v[0], v[1], v[1]}, {}};
+      const auto two = Lanes<float, 2>::load(v).head;
+      return {__builtin_shufflevector(two, two, 0, 0, 1, 1), {}};
     } else {
       return Piece::all(*v);
     }

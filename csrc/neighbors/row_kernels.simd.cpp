@@ -38,6 +38,9 @@ Doubles load_doubles(const T* from) {
   if constexpr (sizeof(T) == 4) return _mm256_cvtps_pd(load<__m128>(from));
   return load<Doubles>(from);
 #else
+#ifdef __aarch64__
+  if constexpr (sizeof(T) == 4) return vcvt_f64_f32(vld1_f32(from));  // GCC 12 goes lane by lane
+#endif
   return Doubles{double(from[0]), double(from[1])};
 #endif
 }
