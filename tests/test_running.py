@@ -1,8 +1,11 @@
 """Repeatability, threads, fork, interruption and memory, for every method."""
 
+import _thread
 import itertools
 import multiprocessing
+import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -13,6 +16,7 @@ from methods import METHODS
 from numpy.testing import assert_array_equal
 
 import graphreg as gr
+from graphreg._execution import interruptibly
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 each_method = pytest.mark.parametrize("name", METHODS)
@@ -57,6 +61,23 @@ def test_an_interrupted_call_leaves_the_graph_usable(name):
     with pytest.raises(KeyboardInterrupt):
         solve_until_stopped()
     assert_array_equal(solve(name, graph, "cg"), solve(name, MATRIX, "cg"))
+
+
+def test_ctrl_c_does_not_wait_for_library_code():
+    released, finished = threading.Event(), []
+
+    def deaf():
+        _thread.interrupt_main()
+        finished.append(released.wait(60))
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    with pytest.raises(KeyboardInterrupt):
+        interruptibly(deaf)
+    signal.signal(signal.SIGINT, previous)
+    assert not finished
+    released.set()
+    with pytest.raises(ZeroDivisionError):
+        interruptibly(lambda: 1 / 0)
 
 
 @contextmanager

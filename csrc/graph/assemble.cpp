@@ -24,23 +24,19 @@ double weight_of(const Entries& entries, Offset e) {
 // only its own vertices, which is faster than scattering with atomics.
 template <class Visit>
 void for_incidences(const Entries& entries, Runtime& runtime, const Visit& visit) {
-  constexpr Offset kBatch = 1 << 22;
   const Offset owners = entries.count < (1 << 15) ? 1 : runtime.threads();
-  for (Offset first = 0; first < entries.count; first += kBatch) {
-    const Offset last = std::min(entries.count, first + kBatch);
-    runtime.for_tasks(owners, [&](Offset owner, int) {
-      const Offset begin = entries.n * owner / owners;
-      const Index owned = Index(entries.n * (owner + 1) / owners - begin);
-      for (Offset e = first; e < last; ++e) {
-        const Index source = entries.sources[e], target = entries.targets[e];
-        if (source == target) continue;
-        const double weight = weight_of(entries, e);
-        if (is_vertex(source - begin, owned)) visit(source, Incidence{target, weight});
-        if (is_vertex(target - begin, owned)) visit(target, Incidence{source, -weight});
-      }
-    });
-    runtime.poll();
-  }
+  runtime.for_tasks(owners, [&](Offset owner, int) {
+    const Offset begin = entries.n * owner / owners;
+    const Index owned = Index(entries.n * (owner + 1) / owners - begin);
+    for (Offset e = 0; e < entries.count; ++e) {
+      if (e % 4096 == 0) runtime.poll();
+      const Index source = entries.sources[e], target = entries.targets[e];
+      if (source == target) continue;
+      const double weight = weight_of(entries, e);
+      if (is_vertex(source - begin, owned)) visit(source, Incidence{target, weight});
+      if (is_vertex(target - begin, owned)) visit(target, Incidence{source, -weight});
+    }
+  });
 }
 
 // edge_weight(vertex, run) merges the incidences between one pair of vertices.

@@ -10,12 +10,14 @@ namespace {
 // Searches from up to 64 sources at once, with a bit for each, and returns their largest
 // eccentricity. It calls reach(vertex, hops) whenever a source first gets there.
 template <class Reach>
-Index search(const CsrView& graph, std::span<const Index> sources, const Reach& reach) {
+Index search(const CsrView& graph, std::span<const Index> sources, Runtime& runtime,
+             const Reach& reach) {
   std::vector<std::uint64_t> seen(graph.n), arriving(graph.n), leaving;
   std::vector<Index> frontier, next(sources.begin(), sources.end());
   for (std::size_t s = 0; s < sources.size(); ++s) {
     seen[sources[s]] = arriving[sources[s]] = std::uint64_t(1) << s;
   }
+  Offset visits = 0;
   for (Index hops = 0;; ++hops) {
     frontier.swap(next);
     next.clear();
@@ -24,6 +26,7 @@ Index search(const CsrView& graph, std::span<const Index> sources, const Reach& 
     for (std::size_t k = 0; k < frontier.size(); ++k) {
       const Index i = frontier[k];
       reach(i, hops);
+      if (++visits % 16384 == 0) runtime.poll();
       for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
         const Index j = graph.columns[e];
         const std::uint64_t fresh = leaving[k] & ~seen[j];
@@ -55,9 +58,9 @@ Index search_by_passes(const CsrView& graph, std::span<const Index> sources, Run
       }
       has_grown = has_grown || line != seen[i];
       next[i] = line;
+      if (i % 16384 == 0) runtime.poll();
     }
     if (!has_grown) return hops;
-    runtime.poll();
   }
 }
 
@@ -76,7 +79,8 @@ Index diameter(const CsrView& graph, Runtime& runtime) {
       if (!is_searched[i] && lower[i] < lower[source]) source = i;
     }
     is_searched[source] = true;
-    const Index eccentricity = search(graph, {&source, 1}, [&](Index i, Index h) { hops[i] = h; });
+    const Index eccentricity =
+        search(graph, {&source, 1}, runtime, [&](Index i, Index h) { hops[i] = h; });
     longest = std::max(longest, eccentricity);
     if (eccentricity < radius) radius = eccentricity, from_centre = hops;
     for (Index i = 0; i < n; ++i) {
@@ -101,8 +105,9 @@ Index diameter(const CsrView& graph, Runtime& runtime) {
                        runtime.report("searching", double(begin) / double(open.size()));
                        const std::span sources(open.data() + begin, open.data() + end);
                        found[thread] = std::max(
-                           found[thread], is_shallow ? search_by_passes(graph, sources, runtime)
-                                                     : search(graph, sources, [](Index, Index) {}));
+                           found[thread],
+                           is_shallow ? search_by_passes(graph, sources, runtime)
+                                      : search(graph, sources, runtime, [](Index, Index) {}));
                      });
   return *std::ranges::max_element(found);
 }

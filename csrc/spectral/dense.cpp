@@ -157,15 +157,23 @@ PivotedQr::PivotedQr(Dense matrix, Runtime& runtime) {
 void PivotedQr::rotate(Transpose op, DenseOut x, Runtime& runtime) const {
   const char trans = char(op);
   const int m = int(x.rows()), k = int(factors_.reflectors.size()), stride = int(x.outerStride());
-  if (k == 0) return;
+  // A panel of reflectors at a time, so that no call into LAPACK keeps Ctrl-C waiting.
+  constexpr int kPanel = 256;
+  const int panels = (k + kPanel - 1) / kPanel;
   runtime.for_ranges(x.cols(), grain(4.0 * m * k, 256), [&](Offset begin, Offset end, int) {
-    // Older LAPACKs write to the reflectors' diagonal while they work.
-    const Dense packed = factors_.packed.leftCols(k);
     const int columns = int(end - begin), room = kWorkPerRow * (columns + 65);
     Vector work(room);
-    int info;
-    blas().dormqr("L", &trans, &m, &columns, &k, packed.data(), &m, factors_.reflectors.data(),
-                  &x(0, begin), &stride, work.data(), &room, &info);
+    for (int step = 0; step < panels; ++step) {
+      const int first = kPanel * (op == Transpose::kYes ? step : panels - 1 - step);
+      const int rows = m - first, count = std::min(kPanel, k - first);
+      // Older LAPACKs write to the reflectors' diagonal while they work.
+      const Dense panel = factors_.packed.block(first, first, rows, count);
+      int info;
+      blas().dormqr("L", &trans, &rows, &columns, &count, panel.data(), &rows,
+                    factors_.reflectors.data() + first, &x(first, begin), &stride, work.data(),
+                    &room, &info);
+      runtime.poll();
+    }
   });
 }
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import TypeVar
 
 from graphreg import _core
 from graphreg._checks import check_flag, check_integer
 
 Reporter = Callable[[str, float], object]
 Progress = bool | Reporter | None
+Result = TypeVar("Result")
 
 _MAX_THREADS = 256
 
@@ -67,3 +71,21 @@ def execution(n_jobs: int | None = None, progress: Progress = None) -> Iterator[
     threads = thread_count(n_jobs)
     with reporter(progress) as report:
         yield _core.Execution(threads, None if report is _ignore else report)
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Run library code that never looks for Ctrl-C on a thread that can be left to finish alone."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # An executor would wait for its thread when Python exits.
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)  # On Windows, a wait without an end is deaf to Ctrl-C.
+    return outcome.result()

@@ -15,7 +15,7 @@ from graphreg import _graph_input, _spectrum
 from graphreg._checks import check_pickle_format
 from graphreg._core import Graph as CoreGraph
 from graphreg._core import GraphSolver
-from graphreg._execution import Progress, execution
+from graphreg._execution import Progress, execution, interruptibly
 from graphreg._smoothness import FIRST_POWER, Heat, Laplacian, Smoothness, own_matrix
 
 Symmetrize = Literal["mean", "max", "min"]
@@ -243,7 +243,8 @@ class Graph:
         """
         self._require_two_vertices()
         if not isinstance(smoothness, Laplacian | Heat):
-            return _spectrum.gap_of_matrix(own_matrix(smoothness, self.n_vertices))
+            matrix = own_matrix(smoothness, self.n_vertices)
+            return interruptibly(lambda: _spectrum.gap_of_matrix(matrix))
         with np.errstate(over="ignore", under="ignore"):
             return smoothness._of_eigenvalue(self.fiedler(normalized=smoothness.normalized)[0])
 

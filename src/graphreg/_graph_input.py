@@ -19,6 +19,7 @@ from graphreg._checks import (
     positions,
     real_array,
 )
+from graphreg._execution import interruptibly
 
 MAX_VERTICES = 2**31 - 2
 DUPLICATES = (None, "sum", "mean", "max")
@@ -167,7 +168,7 @@ def read_frame(
     # Columns of two types, such as uint64 and int64, meet as floats, which would merge long ids.
     if ends.dtype.kind == "f" and (ends.abs() >= 2**53).any():
         ends = pd.concat([column.astype(object) for column in columns], ignore_index=True)
-    codes, distinct = pd.factorize(ends, sort=True)
+    codes, distinct = interruptibly(lambda: pd.factorize(ends, sort=True))
     names = np.array(distinct)
     if names.dtype.kind not in "iuf":
         names = distinct.to_numpy(dtype=object, copy=True)
