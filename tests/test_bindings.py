@@ -175,6 +175,7 @@ def test_every_binding_that_takes_arguments_is_called():
         if not name.startswith("_") and callable(getattr(owner, name))
     }
     without_arrays = {"usable_cores", "instruction_set", "load_blas", "Execution"}
+    without_arrays |= {"BackgroundWork", "exists"}
     without_constructors = {"Features", "Graph", "InvalidEdge", "Report"}
     assert offered - set().union(*map(names, calls())) == without_arrays | without_constructors
 

@@ -4,6 +4,7 @@ import _thread
 import itertools
 import multiprocessing
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -78,6 +79,28 @@ def test_ctrl_c_does_not_wait_for_library_code():
     released.set()
     with pytest.raises(ZeroDivisionError):
         interruptibly(lambda: 1 / 0)
+
+
+ABANDON_LAPACK = """
+import sys, numpy as np, threadpoolctl, graphreg as gr
+
+def interrupt(stage, fraction):
+    if gr._core.BackgroundWork.exists():
+        raise KeyboardInterrupt
+
+try:
+    gr.knn_graph(np.random.default_rng(0).random((3000, 3))).eigenpairs(2500, progress=interrupt)
+except KeyboardInterrupt:
+    pools = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
+    assert all(pool["num_threads"] == 1 for pool in pools)
+    print("stopped", end="")
+    sys.exit(7)
+"""
+
+
+def test_python_exits_cleanly_while_lapack_finishes_alone():
+    ended = subprocess.run([sys.executable, "-c", ABANDON_LAPACK], capture_output=True, timeout=300)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (7, b"stopped", b"")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 #include "base/blas.hpp"
 #include "base/dispatch.hpp"
 #include "base/errors.hpp"
+#include "base/interruptible.hpp"
 #include "base/machine.hpp"
 #include "bindings/conversions.hpp"
 
@@ -28,6 +29,9 @@ PYBIND11_MODULE(_core, module) {
       return reinterpret_cast<void*>(addresses[name].cast<std::uintptr_t>());
     });
   });
+  py::class_<BackgroundWork>(module, "BackgroundWork")
+      .def(py::init())
+      .def_static("exists", &BackgroundWork::exists);
   py::class_<Execution>(module, "Execution").def(py::init([](int threads, py::object progress) {
     return Execution{std::max(threads, 1), std::move(progress)};
   }));

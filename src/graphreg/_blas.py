@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -38,10 +39,20 @@ def single_threaded_blas() -> Iterator[None]:
             _holders.add(holder)
         yield
     finally:
-        with _lock:
-            _holders.discard(holder)
-            if not _holders:
-                _limit.close()
+        if _core.BackgroundWork.exists():
+            threading.Thread(target=_release, args=(holder, True), daemon=True).start()
+        else:
+            _release(holder)
+
+
+def _release(holder: object, wait: bool = False) -> None:
+    # Ctrl-C leaves LAPACK to finish alone. On several threads it would hang a fork or the exit.
+    while wait and _core.BackgroundWork.exists():
+        time.sleep(0.05)
+    with _lock:
+        _holders.discard(holder)
+        if not _holders:
+            _limit.close()
 
 
 def _forget_other_threads() -> None:

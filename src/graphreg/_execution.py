@@ -78,10 +78,12 @@ def interruptibly(work: Callable[[], Result]) -> Result:
     outcome: Future[Result] = Future()
 
     def run() -> None:
+        mark = _core.BackgroundWork()
         try:
             outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
+        del mark  # A traceback would keep it.
 
     # An executor would wait for its thread when Python exits.
     thread = threading.Thread(target=run, daemon=True)

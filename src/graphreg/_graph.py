@@ -12,6 +12,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from graphreg import _graph_input, _spectrum
+from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_pickle_format
 from graphreg._core import Graph as CoreGraph
 from graphreg._core import GraphSolver
@@ -244,7 +245,8 @@ class Graph:
         self._require_two_vertices()
         if not isinstance(smoothness, Laplacian | Heat):
             matrix = own_matrix(smoothness, self.n_vertices)
-            return interruptibly(lambda: _spectrum.gap_of_matrix(matrix))
+            with single_threaded_blas():
+                return interruptibly(lambda: _spectrum.gap_of_matrix(matrix))
         with np.errstate(over="ignore", under="ignore"):
             return smoothness._of_eigenvalue(self.fiedler(normalized=smoothness.normalized)[0])
 
