@@ -139,9 +139,10 @@ def _solve(gram: Table, noises: Table, targets: Table) -> tuple[Table, Table, Ta
 
 
 def _fit_classes(modes: Table, targets: Table, n: int, kernel: Table, noises: Table) -> Fits:
-    k = len(targets)
-    # A mean of zero is what keeps few labels from giving flat scores. Many need no such help.
-    kernel[0] = (3 * k / n) ** 4
+    k, classes = targets.shape
+    # A mean of zero is what keeps few labels from giving flat scores. Many need no such help, and
+    # can show that the classes differ in size.
+    kernel[0] = (3 * k / n) ** 4 + np.clip(0.02 * (k / classes - 10), 0, 0.3)
     gram = _gram(modes, kernel)
     # Evening out the variances keeps a class whose labels are outliers from dominating.
     scales = (gram.diagonal() + 0.3 * np.median(gram.diagonal()) + 1e-100)[:, None] ** -0.5

@@ -38,7 +38,9 @@ class Subspace:
             self._start(vertices)
 
     def _start(self, vertices: Any) -> None:
-        roots = self.diffusion.root_degrees
+        # Rounding errors in components without a label would grow into spurious low pairs.
+        components = self.diffusion.graph.components
+        roots = self.diffusion.root_degrees * np.isin(components, components[vertices])
         self._rows: Signals = (roots / np.linalg.norm(roots.astype(float)))[None].astype(np.float32)
         self.values, self._rotation = np.zeros(1), np.ones((1, 1))
         self._known: set[int] = set()
