@@ -4,6 +4,7 @@ The data is Rozemberczki and Sarkar's: https://snap.stanford.edu/data/feather-la
 """
 
 import argparse
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -20,8 +21,9 @@ countries = pd.read_csv(arguments.targets, index_col="id")["target"]
 known = countries.sample(frac=0.05, random_state=0)
 
 graph = gr.Graph.from_pandas(edges, *edges.columns)
-solution = gr.tikhonov(graph, known.index, pd.get_dummies(known), gamma=1e-3)
-predicted = solution.to_pandas().idxmax(axis=1)
+started = time.perf_counter()
+predicted = pd.Series(gr.GraphClassifier().fit(graph, known).transduction_, graph.names)
+seconds = time.perf_counter() - started
 
 right = (predicted == countries).drop(known.index)
-print(f"{graph}: {len(known)} labels, {right.mean():.1%} right in {solution.report.seconds:.3f} s")
+print(f"{graph}: {len(known)} labels, {right.mean():.1%} right in {seconds:.1f} s")

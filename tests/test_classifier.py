@@ -220,6 +220,14 @@ def test_unscaled_columns():
         assert accuracy(X, y, truth) >= accuracy(StandardScaler().fit_transform(X), y, truth) - 0.01
 
 
+def test_sparse_columns_are_scaled_as_dense_ones():
+    X, truth = load_wine(return_X_y=True)
+    X, y = np.hstack([X, np.zeros((len(X), 100))]), hide(truth, 3)
+    dense, sparse = (gr.GraphClassifier().fit(form, y) for form in (X, sp.csr_array(X)))
+    assert_array_equal(sparse.transduction_, dense.transduction_)
+    assert_array_equal(sparse.predict(sp.csr_array(X * 1.01)), dense.predict(X * 1.01))
+
+
 @pytest.mark.parametrize(("columns", "size"), [(8, 1e-3), (1, 1e3)])
 def test_columns_of_noise_are_told_from_columns_in_small_units(columns, size):
     X, truth = make_moons(600, noise=0.06, random_state=0)

@@ -3,6 +3,8 @@
 import pickle
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import networkx as nx
@@ -135,3 +137,12 @@ def test_a_bad_column_is_named(kind):
         kind().fit(frame, Y)
     with pytest.raises(TypeError, match=r"X\['age'\]\[0\] is 'old'; encode"):
         kind().fit(frame.assign(age="old"), Y)
+
+
+@each_estimator
+def test_fits_in_threads_leave_the_filters_of_warnings_alone(kind):
+    before = list(warnings.filters)
+    graph = gr.knn_graph(np.random.default_rng(0).random((2000, 2)), connect=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: kind("harmonic").fit(graph, {0: 0, 1: 1}), range(40)))
+    assert warnings.filters == before

@@ -259,3 +259,9 @@ def test_edges_and_weights_from_a_dict():
     assert gr.Graph.from_edges(weights.keys(), weights.values()).degrees.tolist() == [1, 4, 3]
     with pytest.raises(ValueError, match="weight apart"):
         gr.Graph.from_edges([(0, 1, 0.5)])
+
+
+def test_numbers_as_an_npz_file_returns_them():
+    graph = gr.Graph.from_edges([(0, 1), (1, 2)], n_vertices=np.array(3), n_jobs=np.array(1))
+    found = gr.tikhonov(graph, [0, 2], [0, 10], np.array(0.5), mean_zero=np.array(True))
+    assert found.values == pytest.approx([2.5, 5, 7.5])

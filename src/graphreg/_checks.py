@@ -34,13 +34,20 @@ def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> N
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
 
 
+def _scalar(value: object) -> object:
+    """A number read from an .npz file is an array without axes."""
+    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
 def check_flag(name: str, value: object) -> bool:
+    value = _scalar(value)
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False; got {value!r}")
     return bool(value)
 
 
 def check_integer(name: str, value: object, minimum: int | None = None) -> int:
+    value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer; got {value!r}")
     if minimum is not None and int(value) < minimum:
@@ -49,6 +56,7 @@ def check_integer(name: str, value: object, minimum: int | None = None) -> int:
 
 
 def check_positive(name: str, value: object, remedy: str = "") -> float:
+    value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number; got {value!r}")
     if not 0 < float(value) < math.inf:

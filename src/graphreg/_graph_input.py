@@ -130,10 +130,11 @@ def edge_positions(edges: Any, n_vertices: int | None) -> tuple[NDArray[np.int32
     """Check an m x 2 list of positions, and work out the number of vertices."""
     remedy = "for ids or names use Graph.from_pandas"
     if n_vertices is not None:
-        _check_size("n_vertices", check_integer("n_vertices", n_vertices))
+        n_vertices = check_integer("n_vertices", n_vertices)
+        _check_size("n_vertices", n_vertices)
     ends = read_edges(edges, n_vertices or MAX_VERTICES, remedy)
     if n_vertices is not None:
-        return ends, int(n_vertices)
+        return ends, n_vertices
     if not len(ends):
         raise ValueError("edges is empty; pass n_vertices for a graph without edges")
     n = int(ends.max()) + 1

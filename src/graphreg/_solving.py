@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import warnings
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +22,9 @@ Solver = Literal["auto", "cholesky", "cg"]
 
 # Without a multilevel preconditioner, iterations are many and cheap.
 MAX_ITER, MAX_ITER_OF_POWERS = 1000, 20_000
+
+# The estimators turn this off. A filter of warnings would be shared with other threads.
+warns_of_unreached = ContextVar("warns_of_unreached", default=True)
 
 
 class Solve:
@@ -103,7 +107,7 @@ class Solve:
 
 
 def warn_of_unreached(reached: NDArray[np.bool_], stacklevel: int) -> None:
-    if not reached.all():
+    if warns_of_unreached.get() and not reached.all():
         warnings.warn(
             f"{np.count_nonzero(~reached)} of {len(reached)} vertices are in components "
             "without a label, so their values are NaN; see Solution.reached",

@@ -308,8 +308,7 @@ def _read_exponents(name: str, given: Any, limits: tuple[float, float]) -> list[
 
 def _check_exponent(name: str, value: Any, limits: tuple[float, float]) -> float:
     remedy = f"; it must be greater than 1, from {limits[0]:g} to {limits[1]:g}"
-    is_scalar_array = isinstance(value, np.ndarray) and value.ndim == 0
-    exponent = check_positive(name, value.item() if is_scalar_array else value, remedy)
+    exponent = check_positive(name, value, remedy)
     if not limits[0] <= exponent <= limits[1]:
         raise ValueError(f"{name} is {value}{remedy}")
     return exponent

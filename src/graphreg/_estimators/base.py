@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
@@ -292,8 +291,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             new = points.checked(self, X, reset=False)
             if self._is_text:
                 new = points.with_word_for_empty(new)
-            if self._column_scales is not None:
-                new = (new.toarray() if scipy.sparse.issparse(new) else new) / self._column_scales
+            new = neighborhoods.scaled(new, self._column_scales)
             ties = neighborhoods.attach(self._index, new, self.n_jobs)
         return neighborhoods.average(ties, table, table[self._vertices].mean(axis=0))
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import cache
 from typing import Any
 
@@ -14,7 +14,8 @@ from graphreg._estimators.candidates import Candidate, Report, Table, Trial
 from graphreg._graph import Graph
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
-from graphreg._solution import ConvergenceError, UnreachedWarning
+from graphreg._solution import ConvergenceError
+from graphreg._solving import warns_of_unreached
 
 _NOISES = (0.0, 1.0, 5.0, 30.0)
 _MOST_VERTICES_FOR_DETAIL = 15_000
@@ -38,9 +39,9 @@ def cross_validate(predict: Predict, vertices: NDArray[np.intp], targets: Table,
 
 def quietly(method: Any, graph: Graph, vertices: Any, values: Table, **options: Any) -> Table:
     """Call a public method by position, and give unreached vertices the labels' mean."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UnreachedWarning)
-        solution = method(graph._unnamed(), vertices, values, **options)
+    context = copy_context()
+    context.run(warns_of_unreached.set, False)
+    solution = context.run(method, graph._unnamed(), vertices, values, **options)
     solution.values[~solution.reached] = values.mean(axis=0)
     result: Table = solution.values
     return result

@@ -10,6 +10,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from graphreg._builders import knn_graphs
+from graphreg._estimators.points import WIDE_ROWS
 from graphreg._execution import Progress
 from graphreg._graph import Graph
 from graphreg._neighbors import Metric, NeighborIndex
@@ -44,7 +45,7 @@ def of_features(
         ks.append(min(_WIDE, n // 6))
     found = []
     for scales, log_prior in _scalings(X) if explore and metric == "euclidean" else [(None, 0.0)]:
-        points = X if scales is None else X / scales
+        points = scaled(X, scales)
         index = NeighborIndex(points, ks[-1], metric=metric, n_jobs=n_jobs, progress=progress)
         graphs = knn_graphs(index, ks, connect=True, n_jobs=n_jobs, progress=progress)
         for rank, (k, graph) in enumerate(zip(ks, graphs, strict=True)):
@@ -53,11 +54,18 @@ def of_features(
     return found
 
 
+def scaled(X: Any, scales: NDArray[np.float64] | None) -> Any:
+    if scales is None:
+        return X
+    return X @ scipy.sparse.diags_array(1 / scales) if scipy.sparse.issparse(X) else X / scales
+
+
 def _scalings(X: Any) -> list[tuple[NDArray[np.float64] | None, float]]:
     """Where a few columns hold most of the variance, they may only have smaller units."""
-    if scipy.sparse.issparse(X):
+    if scipy.sparse.issparse(X) and X.shape[1] >= WIDE_ROWS:
         return [(None, 0.0)]
-    sample = X[:: 1 + X.size // 4_000_000].astype(np.float64)
+    sample = X[:: 1 + X.shape[0] * X.shape[1] // 4_000_000].astype(np.float64)
+    sample = sample.toarray() if scipy.sparse.issparse(X) else sample
     sample -= sample[0]
     sizes = np.maximum(np.abs(sample).max(axis=0), 1e-300)
     deviations = (sample / sizes).std(axis=0) * sizes

@@ -11,6 +11,9 @@ from sklearn.utils.validation import validate_data
 from graphreg._checks import is_pandas
 from graphreg._features import checked_csr, checked_features
 
+# Sparse rows of this many columns are words or the like, and not measurements with units.
+WIDE_ROWS = 1000
+
 
 def checked(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Return X as the core searches it. With `reset`, note its columns; otherwise compare them."""
@@ -54,7 +57,7 @@ def is_like_adjacency(X: Any) -> bool:
 def is_text(X: Any) -> bool:
     """Wide sparse rows are mostly documents, whose lengths say little."""
     n, columns = X.shape
-    return scipy.sparse.issparse(X) and columns >= 1000 and X.nnz < 0.1 * n * columns
+    return scipy.sparse.issparse(X) and columns >= WIDE_ROWS and X.nnz < 0.1 * n * columns
 
 
 def with_word_for_empty(documents: Any) -> scipy.sparse.csr_array:

@@ -12,7 +12,6 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from graphreg._checks import LARGEST_LABEL, is_pandas, positions, real_array
 from graphreg._graph import Graph
@@ -137,10 +136,13 @@ def class_array(classes: NDArray[Any]) -> NDArray[Any]:
         classes = np.array(classes.tolist())
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise ValueError("y contains infinity; mark unlabelled rows with NaN")
-    with warnings.catch_warnings():
-        # With a label or two for each class, scikit-learn suspects a regression target.
-        warnings.simplefilter("ignore", UserWarning)
-        check_classification_targets(classes)
+    if classes.dtype.kind in "ScV":
+        raise TypeError(f"y holds {classes.item(0)!r}; classes must be strings or whole numbers")
+    if classes.dtype.kind == "f" and (fractions := classes[classes % 1 != 0]).size:
+        raise ValueError(
+            f"Unknown label type: y holds {fractions[0]}, which looks continuous; use "
+            "GraphRegressor for values, or pass the classes as strings"
+        )
     return classes
 
 
