@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/runtime.hpp"
 #include "base/types.hpp"
 
 namespace graphreg {
@@ -26,6 +27,11 @@ class Buffer {
   explicit Buffer(Offset size)
       : data_(static_cast<T*>(allocate_aligned(std::size_t(size) * sizeof(T)))), size_(size) {}
   Buffer(Offset size, T value) : Buffer(size) { std::fill(begin(), end(), value); }
+  Buffer(Offset size, T value, Runtime& runtime) : Buffer(size) {
+    runtime.for_ranges(size, (1 << 18) / sizeof(T), [&](Offset first, Offset last, int) {
+      std::fill(begin() + first, begin() + last, value);
+    });
+  }
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept {
     data_ = std::move(other.data_);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/buffer.hpp"
+#include "base/prefix_sums.hpp"
 #include "base/runtime.hpp"
 #include "base/types.hpp"
 
@@ -30,10 +31,7 @@ struct Csr {
   // Room for n rows, of which row i has length(i) entries.
   template <class Length>
   static Csr with_row_lengths(Index n, const Length& length, Runtime& runtime) {
-    Buffer<Offset> starts(Offset(n) + 1);
-    starts[0] = 0;
-    runtime.for_each(n, [&](Offset i) { starts[i + 1] = length(Index(i)); });
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    auto starts = prefix_sums<Offset>(n, [&](Offset i) { return length(Index(i)); }, runtime);
     const Offset entries = starts[n];
     return {std::move(starts), Buffer<Index>(entries), Buffer<double>(entries)};
   }

@@ -6,15 +6,16 @@
 
 namespace graphreg {
 
-Graph::Graph(const CsrView& symmetric, Runtime& runtime)
+Graph::Graph(const CsrView& symmetric, Runtime& runtime, bool may_have_loops)
     : ordering_(breadth_first_ordering(symmetric, runtime)),
-      csr_(renumber(symmetric, ordering_, runtime)) {}
+      csr_(renumber(symmetric, may_have_loops, ordering_, runtime)) {}
 
 Graph Graph::from_rows(const CsrView& rows, Offset stored, const MatrixRules& rules,
                        Runtime& runtime) {
   require_memory(32.0 * rows.n + 12.0 * double(stored),
                  message("A graph of ", rows.n, " vertices"));
-  if (inspect_rows(rows, stored, runtime)) return Graph(rows, runtime);
+  const RowsFound found = inspect_rows(rows, stored, runtime);
+  if (found.are_usable) return Graph(rows, runtime, found.have_loops);
   Buffer<Index> sources(rows.entries());
   for_rows(rows, runtime, [&](Index i, int) {
     std::fill(sources.data() + rows.offsets[i], sources.data() + rows.offsets[i + 1], i);

@@ -10,7 +10,7 @@ namespace graphreg {
 class Graph {
  public:
   // From rows known to be symmetric and free of zeros and repeats, as assemble_* return them.
-  Graph(const CsrView& symmetric, Runtime& runtime);
+  Graph(const CsrView& symmetric, Runtime& runtime, bool may_have_loops = true);
 
   // From untrusted rows, whose arrays hold `stored` entries.
   static Graph from_rows(const CsrView& rows, Offset stored, const MatrixRules& rules,

@@ -1,22 +1,24 @@
 #include "graph/inspect.hpp"
 
 #include <atomic>
-#include <bit>
 #include <vector>
 
-#include "base/random.hpp"
+#include "graph/entry_scan.hpp"
 #include "graph/invalid_edge.hpp"
 
 namespace graphreg {
 namespace {
 
-// The entries (i, j) and (j, i) of equal weight have opposite fingerprints, so those of a symmetric
-// matrix sum to zero. That spares a transpose; any other matrix does so with a chance of 2^-64.
-std::uint64_t fingerprint(Index i, Index j, double weight) {
-  const std::uint64_t pair = std::uint64_t(std::min(i, j)) << 32 | std::uint32_t(std::max(i, j));
-  const std::uint64_t hash =
-      mix_bits(mix_bits(mix_bits(pair) + std::bit_cast<std::uint64_t>(weight)));
-  return hash * std::uint64_t((i < j) - (j < i));
+// Throws for the first invalid entry, and otherwise returns whether an edge has weight 0.
+bool has_zeros(const CsrView& rows, Index first, Index last) {
+  bool zeros = false;
+  for (Index i = first; i < last; ++i) {
+    for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+      check_edge(i, rows.columns[e], rows.weights[e], rows.n);
+      zeros |= rows.weights[e] == 0 && rows.columns[e] != i;
+    }
+  }
+  return zeros;
 }
 
 // `seen` has a bit per vertex, all clear before and after.
@@ -47,35 +49,26 @@ void check_offsets(const CsrView& rows, Offset stored, Runtime& runtime) {
   });
 }
 
-bool inspect_rows(const CsrView& rows, Offset stored, Runtime& runtime) {
+RowsFound inspect_rows(const CsrView& rows, Offset stored, Runtime& runtime) {
   check_offsets(rows, stored, runtime);
-  std::atomic<std::uint64_t> total = 0;
-  std::atomic<bool> clean = true;
+  std::atomic<std::uint64_t> fingerprints = 0;
+  std::atomic<bool> untidy = false, loops = false;
   std::vector<std::vector<std::uint64_t>> seen(runtime.threads());
-  runtime.for_ranges(rows.n, rows.grain(), [&](Offset first, Offset last, int thread) {
-    std::uint64_t sum = 0;
-    for (Index i = Index(first); i < last; ++i) {
-      const Offset begin = rows.offsets[i], end = rows.offsets[i + 1];
-      bool sorted = true;
-      Index previous = -1;
-      for (Offset e = begin; e < end; ++e) {
-        const Index j = rows.columns[e];
-        const double weight = rows.weights[e];
-        if (!is_vertex(j, rows.n) || !is_valid_weight(weight) || weight == 0) [[unlikely]] {
-          check_edge(i, j, weight, rows.n);
-          if (i != j) clean = false;
-        }
-        sum += fingerprint(i, j, weight);
-        sorted &= previous < j;
-        previous = j;
-      }
-      if (sorted) continue;
-      seen[thread].resize(rows.n / 64 + 1);
-      if (has_repeats(rows.columns + begin, rows.columns + end, seen[thread])) clean = false;
+  runtime.for_ranges(rows.n, rows.grain(), [&](Offset begin, Offset end, int thread) {
+    const Index first = Index(begin), last = Index(end);
+    const EntryScan scan = GRAPHREG_DISPATCH(scan_entries)(rows.n, rows.offsets, rows.columns,
+                                                           rows.weights, first, last);
+    fingerprints += scan.fingerprints;
+    if (scan.has_loops) loops = true;
+    if (scan.has_odd_entries && has_zeros(rows, first, last)) untidy = true;
+    if (scan.is_sorted) return;
+    seen[thread].resize(rows.n / 64 + 1);
+    for (Index i = first; i < last && !untidy; ++i) {
+      const Index* const row = rows.columns + rows.offsets[i];
+      if (has_repeats(row, rows.columns + rows.offsets[i + 1], seen[thread])) untidy = true;
     }
-    total += sum;
   });
-  return clean && total == 0;
+  return {!untidy && fingerprints == 0, loops};
 }
 
 }  // namespace graphreg

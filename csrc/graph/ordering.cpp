@@ -116,11 +116,11 @@ Ordering breadth_first_ordering(const CsrView& rows, Runtime& runtime) {
   return ordering;
 }
 
-Csr renumber(const CsrView& rows, const Ordering& ordering, Runtime& runtime) {
+Csr renumber(const CsrView& rows, bool may_have_loops, const Ordering& ordering, Runtime& runtime) {
   Buffer<Index> lengths(rows.n);
   for_rows(rows, runtime, [&](Index i, int) {
     const Index *begin = rows.columns + rows.offsets[i], *end = rows.columns + rows.offsets[i + 1];
-    lengths[i] = Index(end - begin - std::count(begin, end, i));
+    lengths[i] = Index(end - begin - (may_have_loops ? std::count(begin, end, i) : 0));
   });
   const Index* const vertex_at = ordering.vertex_at.data();
   Csr csr = Csr::with_row_lengths(rows.n, [&](Index p) { return lengths[vertex_at[p]]; }, runtime);

@@ -17,6 +17,6 @@ struct Ordering {
 Ordering breadth_first_ordering(const CsrView& rows, Runtime& runtime);
 
 // The rows in the new order, without loops. A column counts from the start of its component.
-Csr renumber(const CsrView& rows, const Ordering& ordering, Runtime& runtime);
+Csr renumber(const CsrView& rows, bool may_have_loops, const Ordering& ordering, Runtime& runtime);
 
 }  // namespace graphreg

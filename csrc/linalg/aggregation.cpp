@@ -111,7 +111,7 @@ Aggregates aggregate(const LevelGraph& graph, const bool* may_join, Runtime& run
     while (links[root] != root) root = links[root];
     parents[i] = numbers[root];
   });
-  return Aggregates(std::move(parents), counts.back());
+  return Aggregates(std::move(parents), counts.back(), runtime);
 }
 
 }  // namespace graphreg

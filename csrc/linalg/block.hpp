@@ -17,9 +17,7 @@ class Block {
  public:
   // All zero.
   Block(Index rows, int columns, Runtime& runtime)
-      : rows_(rows), width_(block_width(columns)), values_(Offset(rows) * width_) {
-    runtime.for_each(values_.size(), [values = values_.data()](Offset k) { values[k] = 0; });
-  }
+      : rows_(rows), width_(block_width(columns)), values_(Offset(rows) * width_, 0, runtime) {}
 
   Index rows() const { return rows_; }
   int width() const { return width_; }

@@ -23,27 +23,38 @@ void require_factor_fits(double entries) {
 }
 
 // The upper triangle in the given order. Held rows become rows of the identity.
-Matrix upper_triangle(const CsrView& graph, const double* anchors, const EliminationOrder& order) {
+Matrix upper_triangle(const CsrView& graph, const double* anchors, const EliminationOrder& order,
+                      Runtime& runtime) {
   require_factor_fits(double(graph.entries() + graph.n));
   const auto is_held = [&](Index i) { return anchors && anchors[i] == kHeld; };
-  std::vector<Index> row_at(graph.n);
-  for (Index i = 0; i < graph.n; ++i) row_at[order[i]] = i;
-  Matrix matrix(graph.n, graph.n);
-  matrix.reserve(graph.entries() / 2 + graph.n);
-  for (Index column = 0; column < graph.n; ++column) {
-    const Index i = row_at[column];
-    matrix.startVec(column);
-    double diagonal = anchors ? anchors[i] : 0;
-    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1] && !is_held(i); ++e) {
-      const Index j = graph.columns[e];
-      diagonal += graph.weights[e];
-      if (order[j] < column && !is_held(j)) {
-        matrix.insertBackByOuterInnerUnordered(column, order[j]) = -graph.weights[e];
-      }
+  const auto is_above = [&](Index j, Index i) { return (order[j] < order[i]) & !is_held(j); };
+  Buffer<Index> lengths(graph.n);
+  for_rows(graph, runtime, [&](Index i, int) {
+    Index length = 1;
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      length += is_above(graph.columns[e], i);
     }
-    matrix.insertBackByOuterInnerUnordered(column, column) = is_held(i) ? 1 : diagonal;
-  }
-  matrix.finalize();
+    lengths[order[i]] = is_held(i) ? 1 : length;
+  });
+  const auto starts = prefix_sums<Index>(graph.n, [&](Offset k) { return lengths[k]; }, runtime);
+  Matrix matrix(graph.n, graph.n);
+  matrix.resizeNonZeros(starts[graph.n]);
+  std::ranges::copy(starts, matrix.outerIndexPtr());
+  Index* const rows = matrix.innerIndexPtr();
+  double* const values = matrix.valuePtr();
+  for_rows(graph, runtime, [&](Index i, int) {
+    Index out = starts[order[i]];
+    double diagonal = anchors ? anchors[i] : 0;
+    // An entry that is not kept is overwritten, in the end by the diagonal.
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1] && !is_held(i); ++e) {
+      diagonal += graph.weights[e];
+      rows[out] = order[graph.columns[e]];
+      values[out] = -graph.weights[e];
+      out += is_above(graph.columns[e], i);
+    }
+    rows[out] = order[i];
+    values[out] = is_held(i) ? 1 : diagonal;
+  });
   return matrix;
 }
 
@@ -118,7 +129,7 @@ EliminationOrder elimination_order(const CsrView& graph, const FillBound& bound,
   // Looking for a better order costs about this much itself.
   if (bound.in_reverse_order <= 200.0 * double(graph.entries() + graph.n)) return order;
   const auto minimum_degree =
-      [upper = std::make_shared<Matrix>(upper_triangle(graph, nullptr, order))] {
+      [upper = std::make_shared<Matrix>(upper_triangle(graph, nullptr, order, runtime))] {
         Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, Index> eliminated;
         Eigen::AMDOrdering<Index>()(upper->selfadjointView<Eigen::Upper>(), eliminated);
         return eliminated;
@@ -143,7 +154,7 @@ Cholesky::Cholesky(const CsrView& graph, const double* anchors,
                    std::shared_ptr<const EliminationOrder> order, Runtime& runtime)
     : anchors_(anchors, anchors + graph.n), order_(std::move(order)) {
   auto upper = std::make_shared<Matrix>();
-  upper_triangle(graph, anchors, *order_).swap(*upper);
+  upper_triangle(graph, anchors, *order_, runtime).swap(*upper);
   const bool is_long = graph.n > 500 && count_fill(*upper, runtime) > 3e5;
   factor_ =
       run_interruptibly(is_long, runtime, [upper] { return std::make_shared<Factor>(*upper); });

@@ -14,6 +14,9 @@ struct alignas(64) EdgeStep {
   float weight[kSliceRows];
 };
 
+// The kernels look this far past a level's last step, to ask for rows early.
+constexpr int kStepsPastEnd = 16;
+
 struct Slice {
   Offset start;  // among the level's steps
   Index length;

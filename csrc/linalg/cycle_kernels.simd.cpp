@@ -110,6 +110,7 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
                                                const Map& map, const Finish& finish) {
     const Slice& slice = level.slices[first / kSliceRows];
     const EdgeStep *const start = level.steps + slice.start, *const stop = start + slice.length;
+    const bool is_far = kRows == 1 && outgrows_cache(level.zero_row, W * sizeof(float));
 #pragma GCC unroll 2
     for (int lane = 0; lane < kSliceRows; lane += kPieces * kRows) {
       Piece own[kPieces], sum[kPieces];
@@ -120,6 +121,12 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
       }
       for (const EdgeStep* step = start; step != stop; ++step) {
         __builtin_prefetch(step + kStepsAhead);
+        if (is_far) {
+#pragma GCC unroll 8
+          for (int k = 0; k < kPieces; ++k) {
+            __builtin_prefetch(z + Offset(map(step[kStepsPastEnd].to[lane + k])) * W);
+          }
+        }
 #pragma GCC unroll 8
         for (int k = 0; k < kPieces; ++k) {
           const Piece value = gather(z, step->to + lane + k * kRows, map);

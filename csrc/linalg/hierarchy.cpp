@@ -26,7 +26,7 @@ Aggregates compose(Aggregates first, const Aggregates& second, Runtime& runtime)
   runtime.for_each(first.parents.size(), [&](Offset i) {
     if (first.parents[i] != Aggregates::kNone) first.parents[i] = second.parents[first.parents[i]];
   });
-  return Aggregates(std::move(first.parents), second.count);
+  return Aggregates(std::move(first.parents), second.count, runtime);
 }
 
 std::pair<Aggregates, LevelGraph> coarsen(const LevelGraph& fine, Runtime& runtime) {
@@ -47,15 +47,15 @@ std::pair<Aggregates, LevelGraph> coarsen(const LevelGraph& fine, Runtime& runti
 // range of rows, or a thread's part.
 Buffer<Index> finer_order(const Aggregates& aggregates, const Buffer<Index>& coarse_order,
                           Runtime& runtime) {
-  Buffer<Index> order(aggregates.parents.size()), starts(aggregates.count);
-  Index next = 0;
-  for (const Index i : coarse_order) {
-    starts[i] = std::exchange(next, next + Index(aggregates.members_of(i).size()));
-  }
-  runtime.for_each(aggregates.count, [&](Offset i) {
-    Index* out = &order[starts[i]];
-    for (const Index member : aggregates.members_of(Index(i))) *out++ = member;
+  const auto members_at = [&](Offset k) { return aggregates.members_of(coarse_order[k]); };
+  const auto starts =
+      prefix_sums<Index>(aggregates.count, [&](Offset k) { return members_at(k).size(); }, runtime);
+  Buffer<Index> order(aggregates.parents.size());
+  runtime.for_each(aggregates.count, [&](Offset k) {
+    Index* out = &order[starts[k]];
+    for (const Index member : members_at(k)) *out++ = member;
   });
+  Index next = starts[aggregates.count];
   for (Index i = 0; next < order.size(); ++i) {
     if (aggregates.parents[i] == Aggregates::kNone) order[next++] = i;
   }

@@ -18,10 +18,12 @@ struct Range {
 
 // The problem as given: (L + diag(anchors)) x = b, with x fixed where the anchor is infinite.
 struct SystemView {
+  Index n;
   const Offset* offsets;
   const Index* columns;
   const double* weights;
   const double* anchors;
+  const bool* stirred;  // unless null, x is the same on the other rows as on their neighbours
 };
 
 // L D L^T, with the columns of the unit triangle L stored below the diagonal.

@@ -5,6 +5,8 @@
 namespace graphreg::GRAPHREG_ISA {
 namespace {
 
+constexpr Offset kEntriesAhead = 48;
+
 template <int W>
 struct Loops : RowLanes<W> {
   using RowLanes<W>::at, RowLanes<W>::put, RowLanes<W>::add_to, RowLanes<W>::raise;
@@ -16,6 +18,8 @@ struct Loops : RowLanes<W> {
     const SystemView system = view;
     Double largest_r = Double::all(0), largest_x = largest_r;
     double largest_diagonal = 0;
+    const bool is_far = W > 2 && outgrows_cache(system.n, W * sizeof(double));
+    const Offset last = system.offsets[rows.end];
     for (Index i = rows.begin; i < rows.end; ++i) {
       const Double own = at(x, i);
       largest_x = largest_x.max(own.abs());
@@ -24,9 +28,16 @@ struct Loops : RowLanes<W> {
       if (diagonal != kHeld) {
         sum = at(b, i) - own * diagonal;
         const double* const weights = system.weights;
-        const auto inflow = [&](Offset e) { return (at(x, system.columns[e]) - own) * weights[e]; };
+        const auto inflow = [&](Offset e) {
+          if (is_far && e + kEntriesAhead < last) {
+            const double* const ahead = x + Offset(system.columns[e + kEntriesAhead]) * W;
+            __builtin_prefetch(ahead);
+            if (W > 8) __builtin_prefetch(ahead + W - 1);
+          }
+          return (at(x, system.columns[e]) - own) * weights[e];
+        };
         Offset e = system.offsets[i];
-        const Offset end = system.offsets[i + 1];
+        const Offset end = system.stirred && !system.stirred[i] ? e : system.offsets[i + 1];
         // A long row would wait on its own additions.
         for (; end - e >= 24; e += 4) {
           sum += (inflow(e) + inflow(e + 1)) + (inflow(e + 2) + inflow(e + 3));

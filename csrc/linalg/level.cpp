@@ -100,10 +100,8 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runti
   stride = Index(rows_with_spares);
   size = (n + kSliceRows - 1) / kSliceRows * kSliceRows;
 
-  Buffer<Offset> before(Offset(size) + 1);
-  before[0] = 0;
-  runtime.for_each(size, [&](Offset k) { before[k + 1] = k < n ? graph.length(order[k]) : 0; });
-  std::partial_sum(before.begin(), before.end(), before.begin());
+  const auto before = prefix_sums<Offset>(
+      size, [&](Offset k) { return k < n ? graph.length(order[k]) : 0; }, runtime);
   parts = Parts(size, before.data(), kSliceRows, runtime.threads());
 
   slices = Buffer<Slice>(size / kSliceRows);
@@ -124,7 +122,8 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runti
   Offset step_count = 0;
   for (Slice& slice : slices) slice.start = std::exchange(step_count, step_count + slice.length);
 
-  steps = Buffer<EdgeStep>(step_count);
+  steps = Buffer<EdgeStep>(step_count + kStepsPastEnd);
+  std::fill_n(&steps[step_count], kStepsPastEnd, EdgeStep{});
   degrees = Buffer<float>(size);
   damping = Buffer<float>(size);
   fill(graph, runtime);

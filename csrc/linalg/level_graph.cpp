@@ -31,18 +31,45 @@ Parts::Parts(Index n, const Offset* entries_before, Index granule, int threads) 
   }
 }
 
-Aggregates::Aggregates(Buffer<Index> row_parents, Index aggregates)
-    : count(aggregates),
-      parents(std::move(row_parents)),
-      member_starts(Offset(count) + 1, 0),
-      members(parents.size()) {
-  for (const Index parent : parents) {
-    if (parent != kNone) ++member_starts[parent];
+// Each thread collects the members of a range of aggregates. Those lie close together, so it can
+// pass over most chunks of rows.
+Aggregates::Aggregates(Buffer<Index> row_parents, Index aggregates, Runtime& runtime)
+    : count(aggregates), parents(std::move(row_parents)), members(parents.size()) {
+  constexpr Offset kChunk = 1 << 12;
+  const Offset n = parents.size(), owners = std::clamp<Offset>(n >> 15, 1, runtime.threads());
+  std::vector<Range> parents_in((n + kChunk - 1) / kChunk, {0, count});
+  if (owners > 1) {
+    runtime.for_ranges(n, kChunk, [&](Offset begin, Offset end, int) {
+      Index low = count, high = kNone;
+      for (Offset i = begin; i < end; ++i) {
+        low = std::min(low, parents[i] == kNone ? count : parents[i]);
+        high = std::max(high, parents[i]);
+      }
+      parents_in[begin / kChunk] = {low, high + 1};
+    });
   }
-  std::partial_sum(member_starts.begin(), member_starts.end(), member_starts.begin());
-  for (Index i = Index(parents.size()) - 1; i >= 0; --i) {
-    if (parents[i] != kNone) members[--member_starts[parents[i]]] = i;
-  }
+  const auto for_members = [&](const auto& begin_with, const auto& visit) {
+    runtime.for_tasks(owners, [&](Offset owner, int) {
+      const Range own{Index(count * owner / owners), Index(count * (owner + 1) / owners)};
+      for (Index parent = own.begin; parent < own.end; ++parent) begin_with(parent);
+      Index rows[kChunk];
+      for (Offset begin = 0; begin < n; begin += kChunk) {
+        const Range present = parents_in[begin / kChunk];
+        if (present.end <= own.begin || present.begin >= own.end) continue;
+        Index found = 0;
+        for (Offset i = begin, end = std::min(begin + kChunk, n); i < end; ++i) {
+          rows[found] = Index(i);
+          found += unsigned(parents[i] - own.begin) < unsigned(own.end - own.begin);
+        }
+        for (const Index i : std::span(rows, found)) visit(i);
+      }
+    });
+  };
+  Buffer<Index> next(count);
+  for_members([&](Index parent) { next[parent] = 0; }, [&](Index i) { ++next[parents[i]]; });
+  member_starts = prefix_sums<Index>(count, [&](Offset i) { return next[i]; }, runtime);
+  for_members([&](Index parent) { next[parent] = member_starts[parent]; },
+              [&](Index i) { members[next[parents[i]]++] = i; });
 }
 
 LevelGraph LevelGraph::borrow(const CsrView& graph, double unit, Runtime& runtime) {
@@ -70,13 +97,12 @@ LevelGraph LevelGraph::borrow(const CsrView& graph, double unit, Runtime& runtim
 LevelGraph LevelGraph::contract(const Aggregates& aggregates, Runtime& runtime) const {
   // Room for the case that no edges merge. What stays unused is never touched, so costs nothing.
   const Index count = aggregates.count;
-  Buffer<Offset> room(Offset(count) + 1);
-  room[0] = 0;
-  runtime.for_each(count, [&](Offset i) {
-    room[i + 1] = 0;
-    for (const Index member : aggregates.members_of(Index(i))) room[i + 1] += length(member);
-  });
-  std::partial_sum(room.begin(), room.end(), room.begin());
+  const auto room_for = [&](Offset i) {
+    Offset sum = 0;
+    for (const Index member : aggregates.members_of(Index(i))) sum += length(member);
+    return sum;
+  };
+  const auto room = prefix_sums<Offset>(count, room_for, runtime);
   Csr csr{Buffer<Offset>(2 * Offset(count)), Buffer<Index>(room[count] + count),
           Buffer<double>(room[count] + count)};
   Offset *const coarse_begins = csr.offsets.data(), *const coarse_ends = coarse_begins + count;

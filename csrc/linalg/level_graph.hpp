@@ -37,7 +37,7 @@ struct Aggregates {
   static constexpr Index kNone = -1;
 
   // Fills in the members from `parents`.
-  Aggregates(Buffer<Index> row_parents, Index aggregates);
+  Aggregates(Buffer<Index> row_parents, Index aggregates, Runtime& runtime);
 
   std::span<const Index> members_of(Index i) const {
     return {members.data() + member_starts[i], members.data() + member_starts[i + 1]};

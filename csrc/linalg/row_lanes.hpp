@@ -6,6 +6,11 @@
 // For *.simd.cpp files only: a block's rows as vector registers.
 namespace graphreg::GRAPHREG_ISA {
 
+// Whether neighbours' rows are worth asking for ahead of time.
+inline bool outgrows_cache(Offset rows, Offset bytes_per_row) {
+  return rows * bytes_per_row > 6 << 20;
+}
+
 template <int W>
 struct RowLanes {
   template <class T>

@@ -8,11 +8,10 @@
 namespace graphreg {
 namespace {
 
-PerColumn relative(PerColumn norm, const PerColumn& reference) {
-  for (int c = 0; c < kMaxWidth; ++c) {
-    if (reference[c] > 0) norm[c] /= reference[c];
-  }
-  return norm;
+double absolute_sum(const PerColumn& weights) {
+  double sum = 0;
+  for (const double weight : weights) sum += std::abs(weight);
+  return sum;
 }
 
 }  // namespace
@@ -43,45 +42,75 @@ AnchoredSystem::AnchoredSystem(const Laplacian& laplacian, Buffer<double> anchor
       corrector_(corrector_for_all_scales(*laplacian.setup_, laplacian.range_, anchors_.data(),
                                           options.method, runtime)) {}
 
-Goal AnchoredSystem::goal(const PerColumn& scale, const PerColumn& reference) const {
-  Goal result{reference, scale, std::clamp(10 * options_.tol, 1e-11, 0.5),
+Goal AnchoredSystem::goal(const PerColumn& scale, const Result& references) const {
+  // The columns' errors can all add up in their sum.
+  const double terms = std::max(absolute_sum(sum_weights_), 1.0);
+  Goal result{references.reference, scale, std::clamp(10 * options_.tol / terms, 1e-11, 0.5),
               std::min(options_.tol, 4 * DBL_EPSILON)};
-  for (double& norm : result.residual) norm *= options_.tol;
+  for (int c = 0; c < kMaxWidth; ++c) {
+    double& norm = result.residual[c];
+    if (sum_weights_[c] != 0) norm = std::min(norm, references.sum_reference / terms);
+    norm *= options_.tol;
+  }
+  return result;
+}
+
+AnchoredSystem::Result AnchoredSystem::measured(Result result, const Outcome& outcome,
+                                                const Residual& residual, Runtime& runtime) const {
+  static_cast<Outcome&>(result) = outcome;
+  result.residual = residual.norm;
+  for (int c = 0; c < kMaxWidth; ++c) {
+    if (result.reference[c] > 0) result.residual[c] /= result.reference[c];
+  }
+  if (result.sum_reference > 0) {
+    result.sum_residual = residual.norm_of_sum(sum_weights_, runtime) / result.sum_reference;
+  }
   return result;
 }
 
 AnchoredSystem::Result AnchoredSystem::solve(const Block& b, Block& x, const PerColumn& scale,
                                              Runtime& runtime) {
-  Residual residual(graph_, anchors_.data(), b, x, runtime);
+  Buffer<bool> stirred(graph_.n, false, runtime);
   // The pulls of held rows can cancel, and a ratio of two rounding errors would mean nothing.
   const auto pulls = tally_rows(graph_.n, graph_.grain(), runtime, [&](Range rows, Tally& tally) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (anchors_[i] != kHeld) continue;
       double pull = 0;
       for (Offset e = graph_.offsets[i]; e < graph_.offsets[i + 1]; ++e) {
-        pull = std::max(pull, graph_.weights[e] * (anchors_[graph_.columns[e]] != kHeld));
+        const Index j = graph_.columns[e];
+        pull = std::max(pull, graph_.weights[e] * (anchors_[j] != kHeld));
+        __atomic_store_n(&stirred[j], true, __ATOMIC_RELAXED);
       }
       for (int c = 0; c < x.width(); ++c) {
         tally.first[c] = std::max(tally.first[c], 1e-4 * pull * std::abs(x[i][c]));
       }
     }
   });
-  PerColumn reference = largest(pulls, &Tally::first);
-  for (int c = 0; c < x.width(); ++c) reference[c] = std::max(reference[c], residual.norm[c]);
+  Residual residual(graph_, anchors_.data(), b, x, runtime, stirred.data());
+  Result result{{}, largest(pulls, &Tally::first), {}};
+  for (int c = 0; c < x.width(); ++c) {
+    result.sum_reference =
+        std::max(result.sum_reference, std::abs(sum_weights_[c]) * result.reference[c]);
+    result.reference[c] = std::max(result.reference[c], residual.norm[c]);
+  }
+  if (absolute_sum(sum_weights_) > 0) {
+    result.sum_reference =
+        std::max(result.sum_reference, residual.norm_of_sum(sum_weights_, runtime));
+  }
   const Outcome outcome =
-      refine(*corrector_, residual, goal(scale, reference), options_.max_iterations, x, runtime);
-  return {outcome, reference, relative(residual.norm, reference)};
+      refine(*corrector_, residual, goal(scale, result), options_.max_iterations, x, runtime);
+  return measured(result, outcome, residual, runtime);
 }
 
 AnchoredSystem::Result AnchoredSystem::confirm(const Block& b, Block& x, const PerColumn& scale,
-                                               const PerColumn& reference, Runtime& runtime) {
+                                               const Result& solved, Runtime& runtime) {
   Residual residual(graph_, anchors_.data(), b, x, runtime);
-  const Goal wanted = goal(scale, reference);
+  const Goal wanted = goal(scale, solved);
   Outcome outcome{true, 0};
   if (!std::ranges::equal(residual.norm, wanted.residual, std::less_equal())) {
     outcome = refine(*corrector_, residual, wanted, options_.max_iterations, x, runtime);
   }
-  return {outcome, reference, relative(residual.norm, reference)};
+  return measured(solved, outcome, residual, runtime);
 }
 
 }  // namespace graphreg

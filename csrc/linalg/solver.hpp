@@ -40,6 +40,7 @@ class AnchoredSystem {
   struct Result : Outcome {
     PerColumn reference;  // what the residual is relative to
     PerColumn residual;
+    double sum_reference = 0, sum_residual = 0;  // see also_solve_sum
   };
 
   AnchoredSystem(const Laplacian& laplacian, Buffer<double> anchors, const SolveOptions& options,
@@ -47,20 +48,26 @@ class AnchoredSystem {
 
   Method method() const { return method_; }
   void set_tol(double tol) { options_.tol = tol; }
+  // Holds the sum of the columns, each times its weight, to the same goals as they. So a column
+  // that is such a sum needs no solve of its own.
+  void also_solve_sum(const PerColumn& weights) { sum_weights_ = weights; }
 
   // x must be zero on the rows that are not held. It ends with a relative residual of at most tol,
   // and with errors estimated below 10 tol times `scale` or its largest value, whichever is larger.
   Result solve(const Block& b, Block& x, const PerColumn& scale, Runtime& runtime);
   // For an x made of solutions: measures its residual, and improves it only if that is too large.
-  Result confirm(const Block& b, Block& x, const PerColumn& scale, const PerColumn& reference,
+  Result confirm(const Block& b, Block& x, const PerColumn& scale, const Result& solved,
                  Runtime& runtime);
 
  private:
-  Goal goal(const PerColumn& scale, const PerColumn& reference) const;
+  Goal goal(const PerColumn& scale, const Result& references) const;
+  Result measured(Result result, const Outcome& outcome, const Residual& residual,
+                  Runtime& runtime) const;
 
   CsrView graph_;
   Buffer<double> anchors_;
   SolveOptions options_;
+  PerColumn sum_weights_{};
   Method method_;
   std::unique_ptr<Corrector> corrector_;
 };

@@ -72,7 +72,7 @@ Filled fill_components(GraphSolver& solver, const Labels& labels, Runtime& runti
   require_memory(8.0 * double(n) * labels.columns,
                  message("An answer of ", n, " rows and ", labels.columns, " columns"));
   const GroupedLabels grouped(graph, labels, runtime);
-  Filled filled{Buffer<double>(n * labels.columns), Buffer<bool>(n, true), {}};
+  Filled filled{Buffer<double>(n * labels.columns), Buffer<bool>(n, true, runtime), {}};
   const auto run = [&](Index c, Runtime& used) {
     return method({solver, c, grouped.of(c), labels.columns, filled.values.data()}, used);
   };

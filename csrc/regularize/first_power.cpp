@@ -1,5 +1,7 @@
 #include "regularize/first_power.hpp"
 
+#include <optional>
+
 #include "regularize/centring.hpp"
 
 namespace graphreg {
@@ -12,6 +14,33 @@ PerColumn column_sums(const Block& x, Runtime& runtime) {
     }
   });
   return total(sums, &Tally::first);
+}
+
+// One-hot labels, like shares, have the same sum in every row. So has the answer, and one of its
+// columns follows from the others. Returns the one that varies most, which they give most exactly.
+std::optional<int> redundant_column(const LabelledComponent& component, const Centring& centring) {
+  const double* const first = component.labels[0].values;
+  int best = 0;
+  for (int c = 0; c < component.columns; ++c) {
+    if (centring.spread(c) > centring.spread(best)) best = c;
+  }
+  const double widest = centring.spread(best);
+  PerColumn sums{}, squares{};
+  for (const auto& label : component.labels) {
+    double sum = 0;
+    for (int c = 0; c < component.columns; ++c) {
+      const double step = (label.values[c] - first[c]) / widest;
+      sum += step, sums[c] += step, squares[c] += step * step;
+    }
+    if (std::abs(sum) > 1e-15) return {};
+  }
+  const auto variation = [&](int c) {
+    return squares[c] - sums[c] * sums[c] / double(component.labels.size());
+  };
+  for (int c = 0; c < component.columns; ++c) {
+    if (2 * centring.spread(c) > widest && variation(c) > variation(best)) best = c;
+  }
+  return best;
 }
 
 class FirstPower {
@@ -28,13 +57,21 @@ class FirstPower {
         multiplicities_(count_labels()),
         system_(*laplacian_, anchors(), options, runtime) {}
 
-  // Solves for `count` columns of values from `first` on.
-  Report solve(int first, int count, bool mean_zero) {
+  // Solves for `count` columns of values from `first` on, passing over the one that is `derived`.
+  Report solve(int first, int count, bool mean_zero, std::optional<int> derived = {}) {
+    int columns[kMaxWidth];
+    PerColumn weights{};  // of the centred columns in the derived one
+    for (int c = 0; c < count; ++c) {
+      columns[c] = first + c + (derived && first + c >= *derived);
+      if (derived) weights[c] = -centring_.spread(columns[c]) / centring_.spread(*derived);
+    }
+    system_.also_solve_sum(weights);
+
     const bool needs_response = mean_zero && response_.size() == 0;
     Block b(component_.n, count + needs_response, runtime_), x(component_.n, b.width(), runtime_);
     for (const auto& [row, values] : component_.labels) {
       for (int c = 0; c < count; ++c) {
-        const double centred = centring_.centred(first + c, values[first + c]);
+        const double centred = centring_.centred(columns[c], values[columns[c]]);
         if (anchor_ == kHeld) {
           x[row][c] += centred / multiplicities_[row];
         } else {
@@ -52,17 +89,23 @@ class FirstPower {
     if (mean_zero) cancel_sums(b, x);
     // Residuals add up with the columns, so the sum may need a little more work.
     for (int round = 0; mean_zero && report.converged && round < 2; ++round) {
-      result = system_.confirm(b, x, scale, result.reference, runtime_);
+      result = system_.confirm(b, x, scale, result, runtime_);
       report.converged = result.converged;
       report.iterations += result.iterations;
       if (!result.corrected) break;
       cancel_sums(b, x);
     }
     for (int c = 0; c < count; ++c) report.merge({.residual = result.residual[c]});
+    report.merge({.residual = result.sum_residual});
 
     runtime_.for_each(x.rows(), [&](Offset i) {
-      double* const out = component_.output(Index(i)) + first;
-      for (int c = 0; c < count; ++c) out[c] = centring_.restored(first + c, x[i][c]);
+      double* const out = component_.output(Index(i));
+      double sum = 0;
+      for (int c = 0; c < count; ++c) {
+        out[columns[c]] = centring_.restored(columns[c], x[i][c]);
+        sum += weights[c] * x[i][c];
+      }
+      if (derived) out[*derived] = centring_.restored(*derived, sum);
     });
     return report;
   }
@@ -77,13 +120,13 @@ class FirstPower {
   }
 
   Buffer<double> count_labels() const {
-    Buffer<double> counts(component_.n, 0);
+    Buffer<double> counts(component_.n, 0, runtime_);
     for (const auto& label : component_.labels) ++counts[label.row];
     return counts;
   }
 
   Buffer<double> anchors() const {
-    Buffer<double> result(component_.n, 0);
+    Buffer<double> result(component_.n, 0, runtime_);
     for (const auto& label : component_.labels) result[label.row] += anchor_;
     return result;
   }
@@ -135,10 +178,18 @@ Report regularize_first_power(const LabelledComponent& component, double gamma, 
   }
   component.focus(runtime, 0, 0);
   FirstPower problem(component, centring, gamma, options, runtime);
-  for (int first = 0, count; first < columns; first += count) {
-    count = std::min(columns - first, kMaxWidth - (mean_zero && first == 0));
-    component.focus(runtime, double(first) / columns, double(first + count) / columns);
-    report.merge(problem.solve(first, count, mean_zero));
+  const int width = columns + mean_zero;
+  const bool one_less_is_faster = width <= 9 && block_width(width - 1) < block_width(width);
+  if (const auto derived =
+          one_less_is_faster ? redundant_column(component, centring) : std::nullopt) {
+    component.focus(runtime, 0, 1);
+    report = problem.solve(0, columns - 1, mean_zero, derived);
+  } else {
+    for (int first = 0, count; first < columns; first += count) {
+      count = std::min(columns - first, kMaxWidth - (mean_zero && first == 0));
+      component.focus(runtime, double(first) / columns, double(first + count) / columns);
+      report.merge(problem.solve(first, count, mean_zero));
+    }
   }
   if (gamma == 0) {
     // Centring and restoring may have cost the labels their last bit.
