@@ -133,6 +133,23 @@ def test_asymmetry_is_an_error_unless_told_what_to_do(weights):
         assert_allclose(dense(gr.Graph(directed, symmetrize=rule)), expected)
 
 
+@pytest.mark.parametrize("entry", [0, 1023, 1024, 1025, 2999, 3000, 5999])
+def test_no_entry_of_a_long_row_escapes_the_checks(entry):
+    # The checks take 1,024 entries at a time.
+    star = gallery.star(3001)
+    for weight, problem in (2.0, "symmetrize="), (-1.0, "not negative"):
+        changed = star.copy()
+        changed.data[entry] = weight
+        with pytest.raises(ValueError, match=problem):
+            gr.Graph(changed)
+    leaf = entry % 3000
+    columns = np.insert(star.indices, [leaf, 3000 + leaf], [leaf + 1, 0])
+    starts = star.indptr + np.minimum(np.arange(3002), 1) + (np.arange(3002) > leaf + 1)
+    repeated = gr.Graph(sp.csr_array((np.ones(6002), columns, starts)))
+    assert repeated.n_edges == 3000
+    assert repeated.degrees[leaf + 1] == 2
+
+
 def test_asymmetry_from_rounding_is_mended(weights):
     weights.data[::3] *= 1 + 1e-14
     result = dense(gr.Graph(weights))

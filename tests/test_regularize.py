@@ -145,6 +145,50 @@ def test_interpolation_keeps_its_labels_and_counts_repeats_once(solver):
     assert_allclose(regularize(graph, [9, 0, 9], [0.7, 0.1, 0.7], 0, solver=solver), once)
 
 
+@pytest.mark.parametrize("mean_zero", [True, False])
+@pytest.mark.parametrize("seed", range(8))
+@each_solver
+def test_very_uneven_weights_with_half_the_vertices_labelled(seed, mean_zero, solver):
+    rng = np.random.default_rng(seed)
+    cluster = gallery.faint_clusters(40, rng, 30)
+    adjacency = gallery.joined(gallery.chimera(80, rng), cluster, rng, 3, 1e-20)
+    vertices = np.arange(adjacency.shape[0] - cluster.shape[0])
+    values = rng.random((len(vertices), 2))
+    solution = gr.interpolate(adjacency, vertices, values, mean_zero=mean_zero, solver=solver)
+    expected = oracles.subtraction_free(adjacency, vertices, values, 0, mean_zero)
+    assert_allclose(solution.values, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("mean_zero", [True, False])
+@pytest.mark.parametrize("gamma", [0, 0.01])
+@pytest.mark.parametrize("classes", [2, 3, 4, 5, 8, 9])
+@pytest.mark.parametrize("kind", ["one-hot", "shares", "nearly", "empty class"])
+@each_solver
+def test_columns_with_a_constant_sum(kind, classes, gamma, mean_zero, solver):
+    rng = np.random.default_rng(classes)
+    adjacency, vertices = gallery.grid(12, 15), rng.choice(180, 25, replace=False)
+    values = np.eye(classes)[rng.integers(kind == "empty class", classes, 25)]
+    if kind == "shares":
+        values = 1e3 * rng.dirichlet(np.ones(classes), 25)
+    values[-1, -1] += 1e-4 * (kind == "nearly")
+    found = regularize(adjacency, vertices, values, gamma, mean_zero=mean_zero, solver=solver)
+    expected = oracles.kkt(adjacency, vertices, values, gamma, mean_zero)
+    assert_allclose(found, expected, atol=3e-7 * values.max(), rtol=0)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5, 9])
+def test_the_reported_residual_covers_every_class(classes):
+    rng = np.random.default_rng(classes)
+    adjacency, vertices = gallery.grid(40, 40), rng.choice(1600, 50, replace=False)
+    values = np.eye(classes)[rng.integers(0, classes, 50)]
+    solution = gr.interpolate(adjacency, vertices, values, mean_zero=False, tol=1e-5, solver="cg")
+    rows = np.delete(oracles.laplacian(adjacency), vertices, axis=0)
+    pulls = rows[:, vertices] @ (values - values.mean(axis=0))
+    residuals = np.linalg.norm(rows @ solution.values, axis=0) / np.linalg.norm(pulls, axis=0)
+    assert solution.report.residual == pytest.approx(residuals.max(), rel=1e-4)
+    assert residuals.max() <= 1e-5
+
+
 def test_the_report():
     graph = gallery.grid(60, 60)
     report = gr.interpolate(graph, *ends(3600), solver="cg", tol=1e-10).report

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import cg, splu
 
 import graphreg as gr
 
@@ -89,6 +89,37 @@ def test_chimeras_meet_their_equations(seed):
     left[vertices] += f[vertices]
     assert np.linalg.norm(left - b) <= 1.1e-8 * np.linalg.norm(b)
     assert solution.report.iterations <= 70
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 16])
+@pytest.mark.parametrize("clique", [1, 6, 150])
+def test_an_expander_hides_no_cluster(clique, n_jobs):
+    rng = np.random.default_rng(clique)
+    n = 30_000
+    expander = gallery.expander(n, rng, extra=5)
+    # The clique hangs from the root of the search, so it does not make the graph look deep.
+    adjacency = gallery.beside(expander, gallery.complete(clique))
+    adjacency += gallery.from_pairs(n + clique, [0], [n], 0.05)
+    vertices, values = rng.choice(np.arange(1, n), 20, replace=False), rng.random(20)
+    f = gr.interpolate(adjacency, vertices, values, mean_zero=False, n_jobs=n_jobs).values
+    free = np.setdiff1d(np.arange(n), vertices)
+    system = (sp.diags_array(expander.sum(axis=1)) - expander).tocsr()[free][:, free]
+    expected, failed = cg(system, expander[free][:, vertices] @ values, rtol=1e-13)
+    assert not failed
+    np.testing.assert_allclose(f[free], expected, atol=1e-7, rtol=0)
+    np.testing.assert_allclose(f[n:], expected[0], atol=1e-7, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["points", "contrast", "hubs"])
+@pytest.mark.parametrize("share", [0.35, 0.95])
+def test_many_labels(name, share):
+    adjacency, rng = problem(name)[0], np.random.default_rng(0)
+    labelled = rng.random(adjacency.shape[0]) < share
+    values = rng.random((labelled.sum(), 2))
+    system = (sp.diags_array(adjacency.sum(axis=1)) - adjacency).tocsr()[~labelled][:, ~labelled]
+    expected = splu(system.tocsc()).solve(adjacency[~labelled][:, labelled] @ values)
+    solution = gr.interpolate(adjacency, labelled, values, mean_zero=False, solver="cg", n_jobs=3)
+    np.testing.assert_allclose(solution.values[~labelled], expected, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("n_jobs", [2, 5])

@@ -27,7 +27,7 @@ double tail_factor(double first_gain, double last_gain, int steps) {
 int group_width(const Level& level, int width, int threads) {
   constexpr int kGroup = kMaxWidth / 2;  // a narrower one would cost nearly as much
   const bool mid_sized = level.entries > 10'000 && level.entries < 10'000'000 && level.n < 300'000;
-  if (width <= kGroup || threads == 1 || level.parts.size() > 2 || !mid_sized) return width;
+  if (width <= kGroup || threads == 1 || level.parts.per_phase() > 2 || !mid_sized) return width;
   const Offset crossing = std::ranges::count_if(level.slices, &Slice::crosses);
   return level.parts.size() == 1 || 3 * crossing > level.slices.size() ? kGroup : width;
 }

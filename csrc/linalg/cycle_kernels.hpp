@@ -20,7 +20,7 @@ constexpr int kStepsPastEnd = 16;
 struct Slice {
   Offset start;  // among the level's steps
   Index length;
-  bool crosses;  // whether an edge leads to another part
+  bool crosses;  // whether an edge leads to another part of the same phase
 };
 
 // The rows of a slice, like those of different parts, are relaxed at once, from each other's old
@@ -41,7 +41,7 @@ struct LevelView {
 
 // The vectors of conjugate gradients: z is the preconditioned residual and p the direction.
 //
-// az lies one stride before z, and an edge into another part has the stride subtracted from `to`.
+// az lies one stride before z, and an edge that crosses has the stride subtracted from `to`.
 // So a sweep on z reads other parts' values from az, which holds a copy that does not change.
 struct CgVectors {
   float *az, *z, *p, *ap, *x, *r;

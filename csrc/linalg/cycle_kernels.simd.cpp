@@ -143,8 +143,18 @@ struct PaddedLoops : Pieces<W>, RowLanes<W> {
     const FlushSubnormals flush;
     const Index* const parents = level.parents;
     const float* const r = vectors.r;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      put(coarse, parents[i], at(coarse, parents[i]) + at(r, i));
+    const auto add = [&](Index i, const auto& value) { put(coarse, i, at(coarse, i) + value); };
+    for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
+      Index differences = 0;
+      for (Index k = 0; k < kSliceRows; ++k) differences |= parents[first + k] ^ parents[first];
+      if (differences != 0) {
+        for (Index k = 0; k < kSliceRows; ++k) add(parents[first + k], at(r, first + k));
+        continue;
+      }
+      // Additions to one row would wait for each other.
+      auto sum = at(r, first);
+      for (Index k = 1; k < kSliceRows; ++k) sum += at(r, first + k);
+      add(parents[first], sum);
     }
   }
 

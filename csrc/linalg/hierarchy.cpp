@@ -1,6 +1,7 @@
 #include "linalg/hierarchy.hpp"
 
 #include "linalg/aggregation.hpp"
+#include "linalg/expander.hpp"
 
 namespace graphreg {
 namespace {
@@ -62,27 +63,50 @@ Buffer<Index> finer_order(const Aggregates& aggregates, const Buffer<Index>& coa
   return order;
 }
 
+Buffer<Index> as_numbered(Index n, Runtime& runtime) {
+  Buffer<Index> order(n);
+  runtime.for_each(n, [&](Offset i) { order[i] = Index(i); });
+  return order;
+}
+
+// Empty if the graph proves to be no expander.
+std::vector<Level> levels_of_expander(const LevelGraph& graph, Runtime& runtime) {
+  const Buffer<Index> order = as_numbered(graph.n, runtime);
+  std::vector<Level> levels;
+  // Most edges leave any part, so it takes phases for a sweep to see new values.
+  levels.emplace_back(graph, order, Parts::kMostPhases, runtime);
+  if (!sweeps_suffice(levels[0], runtime)) return {};
+  const Offset no_edges[2] = {0, 0};
+  levels.emplace_back(LevelGraph::borrow({1, no_edges}, 1, runtime), as_numbered(1, runtime), 1,
+                      runtime);
+  levels[0].link(Buffer<Index>(graph.n, 0, runtime), order, levels[1], runtime);
+  return levels;
+}
+
 }  // namespace
 
-Hierarchy::Hierarchy(const CsrView& graph, double weight_unit, Runtime& runtime)
+Hierarchy::Hierarchy(const CsrView& graph, double weight_unit, bool may_be_expander,
+                     Runtime& runtime)
     : unit(weight_unit), threads(runtime.threads()) {
   std::vector<LevelGraph> graphs;
   std::vector<Aggregates> aggregates;
   graphs.push_back(LevelGraph::borrow(graph, unit, runtime));
+  if (may_be_expander) levels = levels_of_expander(graphs[0], runtime);
+  if (!levels.empty()) return;
+
+  graphs[0].weigh_rows(runtime);
   while (graphs.back().entries > 0) {
     auto [groups, coarse] = coarsen(graphs.back(), runtime);
     aggregates.push_back(std::move(groups));
     graphs.push_back(std::move(coarse));
   }
-
-  Buffer<Index> order(graphs.back().n);
-  std::iota(order.begin(), order.end(), 0);
-  levels.emplace_back(graphs.back(), order, runtime);
+  Buffer<Index> order = as_numbered(graphs.back().n, runtime);
+  levels.emplace_back(graphs.back(), order, 1, runtime);
   for (; !aggregates.empty(); aggregates.pop_back()) {
     graphs.pop_back();
     order = finer_order(aggregates.back(), order, runtime);
-    Level level(graphs.back(), order, runtime);
-    level.link(aggregates.back(), order, levels.back(), runtime);
+    Level level(graphs.back(), order, 1, runtime);
+    level.link(aggregates.back().parents, order, levels.back(), runtime);
     levels.push_back(std::move(level));
   }
   std::reverse(levels.begin(), levels.end());

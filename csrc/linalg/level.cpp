@@ -46,7 +46,9 @@ void sort_by_length(const LevelGraph& graph, std::span<const Index> order, const
   }
 }
 
-void fill_slice(const LevelGraph& graph, Range part, Index first, Level& level) {
+bool holds(Range rows, Index i) { return (i >= rows.begin) & (i < rows.end); }
+
+void fill_slice(const LevelGraph& graph, Range part, Range phase, Index first, Level& level) {
   Slice& slice = level.slices[first / kSliceRows];
   const std::span steps(level.steps.data() + slice.start, slice.length);
   const Index* const position_of = level.position_of.data();
@@ -71,8 +73,8 @@ void fill_slice(const LevelGraph& graph, Range part, Index first, Level& level) 
 #pragma GCC unroll 1
     for (Index lane = 0; lane < kSliceRows; ++lane) {
       const Index to = step.to[lane];
-      const Index outside = -Index(((to < part.begin) | (to >= part.end)) & (to != zero_row));
-      const Index beside = -Index((to >= first) & (to < first + kSliceRows));
+      const Index outside = -Index(holds(phase, to) & !holds(part, to));
+      const Index beside = -Index(holds({first, first + kSliceRows}, to));
       degrees[lane] += step.weight[lane];
       undamped[lane] += step.weight[lane] * float(-(outside | beside));
       crosses[lane] |= outside;
@@ -90,10 +92,11 @@ void fill_slice(const LevelGraph& graph, Range part, Index first, Level& level) 
 
 }  // namespace
 
-Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runtime)
+Level::Level(const LevelGraph& graph, const Buffer<Index>& order, int phases, Runtime& runtime)
     : n(graph.n), entries(graph.entries), source_of(n), position_of(n) {
   // An odd number of cache lines keeps the vectors out of each other's cache sets.
-  const Offset rows_with_spares = ((Offset(n) / 16 + 2 + runtime.threads()) | 1) * 16;
+  const Offset most_parts = Parts::kMostPhases * runtime.threads();
+  const Offset rows_with_spares = ((Offset(n) / 16 + 2 + most_parts) | 1) * 16;
   if (rows_with_spares > std::numeric_limits<Index>::max() - 2 * kWindow) {
     throw TooLarge(message("A component of ", n, " vertices is past the solver's limit"));
   }
@@ -102,7 +105,7 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runti
 
   const auto before = prefix_sums<Offset>(
       size, [&](Offset k) { return k < n ? graph.length(order[k]) : 0; }, runtime);
-  parts = Parts(size, before.data(), kSliceRows, runtime.threads());
+  parts = Parts(size, before.data(), kSliceRows, runtime.threads(), phases);
 
   slices = Buffer<Slice>(size / kSliceRows);
   const Index usual = Index(4 * entries / n + 16);
@@ -130,24 +133,35 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runti
 }
 
 void Level::fill(const LevelGraph& graph, Runtime& runtime) {
-  parts.run(runtime, [&](Range rows, Offset) {
+  parts.run(runtime, [&](Range rows, Offset part) {
+    const Range phase = parts.phase_of(part);
     for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
-      fill_slice(graph, rows, first, *this);
+      fill_slice(graph, rows, phase, first, *this);
       if (first % 16384 == 0) runtime.poll();
     }
   });
 }
 
-void Level::link(const Aggregates& aggregates, const Buffer<Index>& order, const Level& coarse,
+void Level::smooth(const CycleKernels& kernels, const LevelView& view, const CgVectors& vectors,
+                   Runtime& runtime) const {
+  const auto sweep = [&](Range rows, Offset) { kernels.sweep(view, rows, vectors); };
+  parts.run_by_phase(runtime, sweep);
+  if (parts.size() > 1) {
+    parts.run(runtime, [&](Range rows, Offset) { kernels.share(view, rows, vectors); });
+  }
+  parts.run_by_phase(runtime, sweep);
+}
+
+void Level::link(const Buffer<Index>& aggregate_of, const Buffer<Index>& order, const Level& coarse,
                  Runtime& runtime) {
   parents = Buffer<Index>(size);
   shared_parents.resize(parts.size());
   parts.run(runtime, [&](Range rows, Offset part) {
     constexpr Index kNone = Aggregates::kNone;
-    const Index shared = part == 0 ? kNone : aggregates.parents[order[rows.begin - 1]];
+    const Index shared = part == 0 ? kNone : aggregate_of[order[rows.begin - 1]];
     shared_parents[part] = shared == kNone ? coarse.sink(part) : coarse.position_of[shared];
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const Index parent = i < n ? aggregates.parents[source_of[i]] : kNone;
+      const Index parent = i < n ? aggregate_of[source_of[i]] : kNone;
       parents[i] = parent == kNone    ? coarse.sink(part)
                    : parent == shared ? coarse.stand_in(part)
                                       : coarse.position_of[parent];

@@ -6,18 +6,29 @@
 namespace graphreg {
 
 // A graph in single precision, renumbered and cut into slices for the kernels. Each thread sweeps
-// one part, and uses old values from the others.
+// one part, and uses old values from the others of its phase.
 //
 // A level's vectors go on past its slices: first comes the zero row, and then two spare rows for
 // each part of the finer level. They spare the parts from ever adding to the same row.
 struct Level {
   // `order` lists the graph's rows with the members of each aggregate together.
-  Level(const LevelGraph& graph, const Buffer<Index>& order, Runtime& runtime);
+  Level(const LevelGraph& graph, const Buffer<Index>& order, int phases, Runtime& runtime);
   // Takes the weights of a graph with the same pattern.
   void fill(const LevelGraph& graph, Runtime& runtime);
   // Sets `parents` and `shared_parents`.
-  void link(const Aggregates& aggregates, const Buffer<Index>& order, const Level& coarse,
+  void link(const Buffer<Index>& aggregate_of, const Buffer<Index>& order, const Level& coarse,
             Runtime& runtime);
+
+  // Two Gauss-Seidel sweeps on z. The copy that other parts read must be current.
+  void smooth(const CycleKernels& kernels, const LevelView& view, const CgVectors& vectors,
+              Runtime& runtime) const;
+  // The steps of the slice that holds row i.
+  std::span<const EdgeStep> steps_of(Index i) const {
+    const Slice& slice = slices[i / kSliceRows];
+    return {&steps[slice.start], std::size_t(slice.length)};
+  }
+  // What a sweep divides row i by, less its anchor. It over-relaxes by a tenth.
+  float relaxed_degree(Index i) const { return degrees[i] / 1.1f + damping[i]; }
 
   // Stands in for an aggregate that began in an earlier part.
   Index stand_in(Offset finer_part) const { return size + 16 * Index(finer_part + 1); }

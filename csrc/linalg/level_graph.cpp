@@ -10,11 +10,12 @@ constexpr Offset kEntriesPerPart = 100'000;
 
 }  // namespace
 
-Parts::Parts(Index n, const Offset* entries_before, Index granule, int threads) {
+Parts::Parts(Index n, const Offset* entries_before, Index granule, int threads, int phases) {
   const auto work_before = [&](Index i) {
     return entries_before[i] - entries_before[0] + 4 * Offset(i);
   };
-  const Offset count = std::clamp<Offset>(work_before(n) / kEntriesPerPart, 1, threads);
+  per_phase_ = std::clamp<Offset>(work_before(n) / kEntriesPerPart, 1, threads);
+  const Offset count = per_phase_ == 1 ? 1 : per_phase_ * phases;
   Index begin = 0;
   for (Offset part = 1; part <= count; ++part) {
     Index low = begin / granule, high = n / granule;
@@ -73,25 +74,26 @@ Aggregates::Aggregates(Buffer<Index> row_parents, Index aggregates, Runtime& run
 }
 
 LevelGraph LevelGraph::borrow(const CsrView& graph, double unit, Runtime& runtime) {
-  LevelGraph result{graph.n,
-                    graph.entries(),
-                    1 / unit,
-                    graph.offsets,
-                    graph.offsets + 1,
-                    graph.columns,
-                    graph.weights,
-                    Buffer<RowWeights>(graph.n),
-                    Parts(graph.n, graph.offsets, 1, runtime.threads()),
-                    {}};
-  for_rows(graph, runtime, [&](Index i, int) {
-    double degree = 0, heaviest = 0;
-    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
-      degree += graph.weights[e];
-      heaviest = std::max(heaviest, graph.weights[e]);
-    }
-    result.rows[i] = {result.single(degree), result.single(heaviest)};
-  });
+  LevelGraph result;
+  result.n = graph.n, result.entries = graph.entries(), result.scale = 1 / unit;
+  result.begins = graph.offsets, result.ends = graph.offsets + 1;
+  result.columns = graph.columns, result.weights = graph.weights;
+  result.parts = Parts(graph.n, graph.offsets, 1, runtime.threads());
   return result;
+}
+
+void LevelGraph::weigh_rows(Runtime& runtime) {
+  rows = Buffer<RowWeights>(n);
+  parts.run(runtime, [&](Range part, Offset) {
+    for (Index i = part.begin; i < part.end; ++i) {
+      double degree = 0, heaviest = 0;
+      for (Offset e = begins[i]; e < ends[i]; ++e) {
+        degree += weights[e];
+        heaviest = std::max(heaviest, weights[e]);
+      }
+      rows[i] = {single(degree), single(heaviest)};
+    }
+  });
 }
 
 LevelGraph LevelGraph::contract(const Aggregates& aggregates, Runtime& runtime) const {

@@ -8,25 +8,43 @@
 
 namespace graphreg {
 
-// Rows cut into ranges of equal work, one for each thread that is worth using.
+// Rows cut into ranges of equal work, one for each thread that is worth using. The rows may first
+// be cut into phases, of which the threads share one at a time.
 class Parts {
  public:
+  static constexpr int kMostPhases = 4;
+
   Parts() = default;
   // entries_before[i] - entries_before[0] counts the entries of the rows [0, i). Ranges begin at
   // multiples of `granule`.
-  Parts(Index n, const Offset* entries_before, Index granule, int threads);
+  Parts(Index n, const Offset* entries_before, Index granule, int threads, int phases = 1);
 
   Offset size() const { return Offset(ranges_.size()); }
   Range operator[](Offset part) const { return ranges_[part]; }
+  Offset per_phase() const { return per_phase_; }
+  Range phase_of(Offset part) const {
+    const Offset first = part / per_phase_ * per_phase_;
+    return {ranges_[first].begin, ranges_[std::min(first + per_phase_, size()) - 1].end};
+  }
 
-  // Runs body(rows, part) for every part, in parallel.
+  // Both run body(rows, part) for every part, in parallel. A part keeps to one thread.
   template <class Body>
   void run(Runtime& runtime, const Body& body) const {
-    runtime.for_tasks(size(), [&](Offset part, int) { body(ranges_[part], part); });
+    runtime.for_tasks(std::min(per_phase_, size()), [&](Offset first, int) {
+      for (Offset part = first; part < size(); part += per_phase_) body(ranges_[part], part);
+    });
+  }
+  template <class Body>
+  void run_by_phase(Runtime& runtime, const Body& body) const {
+    for (Offset first = 0; first < size(); first += per_phase_) {
+      runtime.for_tasks(std::min(per_phase_, size() - first),
+                        [&](Offset k, int) { body(ranges_[first + k], first + k); });
+    }
   }
 
  private:
   std::vector<Range> ranges_;
+  Offset per_phase_ = 1;
 };
 
 // Roughly the cost of one pass over a level, in edges.
@@ -57,6 +75,8 @@ struct LevelGraph {
 
   // Borrows the graph. In single precision, its weights are divided by `unit`.
   static LevelGraph borrow(const CsrView& graph, double unit, Runtime& runtime);
+  // Fills in `rows`, which only coarsening needs. A contracted graph has them already.
+  void weigh_rows(Runtime& runtime);
   // Merges each aggregate into one row, adding up parallel edges.
   LevelGraph contract(const Aggregates& aggregates, Runtime& runtime) const;
 

@@ -7,7 +7,6 @@ namespace graphreg {
 namespace {
 
 constexpr float kDominant = 0.3f;  // an anchor this share of the degree needs no coarser level
-constexpr float kOverRelaxation = 1.1f;
 
 double work_of(const Level& level) { return pass_work(level.n, level.entries); }
 
@@ -67,8 +66,7 @@ bool MultilevelCg::add_stage(Buffer<float> excess, Runtime& runtime) {
   level.parts.run(runtime, [&](Range rows, Offset part) {
     bool any = false;
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const float diagonal =
-          level.degrees[i] / kOverRelaxation + level.damping[i] + stage.excess[i];
+      const float diagonal = level.relaxed_degree(i) + stage.excess[i];
       stage.inverse_diagonal[i] = diagonal > 1e-30f ? 1 / diagonal : 0;
       const bool coarsened = stage.excess[i] < kDominant * level.degrees[i];
       if (coarse) stage.parents[i] = coarsened ? level.parents[i] : coarse->sink(part);
@@ -87,9 +85,18 @@ Buffer<float> MultilevelCg::coarse_excess(Runtime& runtime) const {
   Buffer<bool> flags(2 * Offset(level.stride));
   bool* const left_out = flags.data() + level.stride;
   left_out[level.size] = false;
+  Buffer<bool> borders_on_them(level.slices.size() + 1, false);
   level.parts.run(runtime, [&](Range rows, Offset part) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       flags[i] = left_out[i] = stage.parents[i] == coarse.sink(part);
+      if (!left_out[i]) continue;
+      for (const EdgeStep& step : level.steps_of(i)) {
+        const Index to = step.to[i % kSliceRows], row = to < 0 ? to + level.stride : to;
+        bool* const borders = &borders_on_them[row / kSliceRows];
+        if (!__atomic_load_n(borders, __ATOMIC_RELAXED)) {
+          __atomic_store_n(borders, true, __ATOMIC_RELAXED);
+        }
+      }
     }
   });
 
@@ -100,14 +107,12 @@ Buffer<float> MultilevelCg::coarse_excess(Runtime& runtime) const {
   };
   level.parts.run(runtime, [&](Range rows, Offset) {
     for (Index first = rows.begin; first < rows.end; first += kSliceRows) {
-      const Slice& slice = level.slices[first / kSliceRows];
       float sums[kSliceRows];
       std::copy_n(&stage.excess[first], kSliceRows, sums);
-      for (const EdgeStep& step : std::span(&level.steps[slice.start], slice.length)) {
-        bool any = false;
-        for (const Index to : step.to) any |= left_out[to];
-        if (!any) continue;
-        for (Index k = 0; k < kSliceRows; ++k) sums[k] += step.weight[k] * left_out[step.to[k]];
+      if (borders_on_them[first / kSliceRows]) {
+        for (const EdgeStep& step : level.steps_of(first)) {
+          for (Index k = 0; k < kSliceRows; ++k) sums[k] += step.weight[k] * left_out[step.to[k]];
+        }
       }
       for (Index k = 0; k < kSliceRows; ++k) add(stage.parents[first + k], sums[k]);
     }
@@ -219,12 +224,7 @@ void MultilevelCg::precondition(std::size_t depth, Runtime& runtime) {
     }
     kernels_->prolong(stage.view, rows, stage.vectors, coarse_x);
   });
-  const auto run = [&](auto* kernel) {
-    level.parts.run(runtime, [&](Range rows, Offset) { kernel(stage.view, rows, stage.vectors); });
-  };
-  run(kernels_->sweep);
-  if (level.parts.size() > 1) run(kernels_->share);
-  run(kernels_->sweep);
+  level.smooth(*kernels_, stage.view, stage.vectors, runtime);
   // Tiny levels are visited too often to read the clock.
   if (level.entries > 10'000) runtime.poll();
 }

@@ -22,8 +22,8 @@ WeightRange::WeightRange(const CsrView& graph, Runtime& runtime)
   volume = total(pieces, &Tally::third)[0];
 }
 
-Setup::Setup(const CsrView& graph, double unit, Runtime& runtime)
-    : graph_(graph), unit_(unit), fill_(graph, runtime) {}
+Setup::Setup(const CsrView& graph, double unit, Runtime& runtime, bool may_be_expander)
+    : graph_(graph), unit_(unit), may_be_expander_(may_be_expander), fill_(graph, runtime) {}
 
 Method Setup::choose(Method requested) const {
   if (requested != Method::kAuto) return requested;
@@ -58,7 +58,7 @@ std::unique_ptr<Corrector> Setup::corrector(Method method, const double* anchors
   if (choose(method) == Method::kCg) {
     auto hierarchy = reuse(
         hierarchy_, [&](const Hierarchy& built) { return built.threads == runtime.threads(); },
-        [&] { return Hierarchy(graph_, unit_, runtime); });
+        [&] { return Hierarchy(graph_, unit_, may_be_expander_, runtime); });
     return std::make_unique<CgCorrector>(MultilevelCg(std::move(hierarchy), anchors, runtime));
   }
   auto order = reuse(

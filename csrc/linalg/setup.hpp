@@ -22,7 +22,7 @@ struct WeightRange {
 class Setup {
  public:
   // `unit` is the size of a large weight, by which single precision is scaled.
-  Setup(const CsrView& graph, double unit, Runtime& runtime);
+  Setup(const CsrView& graph, double unit, Runtime& runtime, bool may_be_expander = false);
 
   const CsrView& graph() const { return graph_; }
   // Resolves kAuto to whichever is expected to be cheaper.
@@ -46,6 +46,7 @@ class Setup {
 
   CsrView graph_;
   double unit_;
+  bool may_be_expander_;
   FillBound fill_;
   std::mutex lock_;
   std::shared_ptr<const Hierarchy> hierarchy_;

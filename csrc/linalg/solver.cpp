@@ -3,6 +3,8 @@
 #include <cfloat>
 #include <cmath>
 
+#include "linalg/expander.hpp"
+#include "linalg/free_rows.hpp"
 #include "linalg/scales.hpp"
 
 namespace graphreg {
@@ -30,7 +32,8 @@ Laplacian::Laplacian(const CsrView& graph, Runtime& runtime) : range_(graph, run
     used = rescaled_.view();
     range_ = WeightRange(used, runtime);
   }
-  setup_ = std::make_unique<Setup>(used, range_.heaviest, runtime);
+  setup_ = std::make_unique<Setup>(used, range_.heaviest, runtime,
+                                   may_be_expander(used, range_.lightest, range_.heaviest));
 }
 
 AnchoredSystem::AnchoredSystem(const Laplacian& laplacian, Buffer<double> anchors,
@@ -39,8 +42,12 @@ AnchoredSystem::AnchoredSystem(const Laplacian& laplacian, Buffer<double> anchor
       anchors_(std::move(anchors)),
       options_(options),
       method_(laplacian.setup_->choose(options.method)),
-      corrector_(corrector_for_all_scales(*laplacian.setup_, laplacian.range_, anchors_.data(),
-                                          options.method, runtime)) {}
+      corrector_(corrector_of_free_rows(graph_, laplacian.range_, anchors_.data(), options.method,
+                                        runtime)) {
+  if (corrector_) return;
+  corrector_ = corrector_for_all_scales(*laplacian.setup_, laplacian.range_, anchors_.data(),
+                                        options.method, runtime);
+}
 
 Goal AnchoredSystem::goal(const PerColumn& scale, const Result& references) const {
   // The columns' errors can all add up in their sum.
