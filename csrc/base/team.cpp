@@ -28,19 +28,21 @@ static void end_workers() {
 #endif
 
 void Team::Seat::set(State next) {
+  const std::lock_guard held(lock);
   state = next;
-  state.notify_all();
+  changed.notify_one();
 }
 
 // Waking from sleep takes longer than many a job, so sleep comes only after a while.
-Team::State Team::Seat::wait_while(State current) const {
+Team::State Team::Seat::wait_while(State current) {
   const auto bedtime = Clock::now() + std::chrono::milliseconds(3);
   for (;;) {
     if (const State now = state; now != current) return now;
     if (Clock::now() < bedtime) {
       std::this_thread::yield();
     } else {
-      state.wait(current);
+      std::unique_lock held(lock);
+      changed.wait(held, [&] { return state != current; });
     }
   }
 }
@@ -73,7 +75,7 @@ void Team::serve(int member) {
   for (State seen; (seen = seat.wait_while(kIdle)) != kDismissed;) {
     if (!seat.state.compare_exchange_strong(seen, kTaken)) continue;
     call_(job_, member);
-    seat.set(kIdle);
+    seat.state = kIdle;
   }
 }
 

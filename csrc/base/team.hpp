@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 namespace graphreg {
@@ -32,9 +34,12 @@ class Team {
   struct alignas(128) Seat {
     // Both are for the leader and this seat's thread alone.
     void set(State next);
-    State wait_while(State current) const;
+    State wait_while(State current);
 
     std::atomic<State> state = kIdle;
+    // Not state.wait(), which can miss its wake-up in GCC's library where there is no futex.
+    std::mutex lock;
+    std::condition_variable changed;
   };
 
   explicit Team(int threads) : seats_(threads) {}
