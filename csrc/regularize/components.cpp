@@ -85,7 +85,7 @@ Filled fill_components(GraphSolver& solver, const Labels& labels, Runtime& runti
         std::fill_n(&filled.values[Offset(graph.vertex_at(p)) * labels.columns], labels.columns,
                     NAN);
       }
-    } else if (2 * graph.component(c).n < n &&
+    } else if (2 * Offset(graph.component(c).n) < n &&
                graph.component(c).entries() * (1 + labels.columns / 8) < kSmallWork) {
       small.push_back(c);
     } else {

@@ -33,7 +33,7 @@ def cross_validate(predict: Predict, vertices: NDArray[np.intp], targets: Table,
     held_out = np.zeros_like(targets)
     for fold in range(folds if k > 1 else 0):
         rows = order[fold::folds]
-        held_out[rows] = predict(np.setdiff1d(order, rows))[vertices[rows]]
+        held_out[rows] = predict(np.sort(np.delete(order, np.s_[fold::folds])))[vertices[rows]]
     return held_out
 
 
