@@ -77,6 +77,10 @@ function(add_kernels isa)
   target_link_libraries(_core PRIVATE kernels_${isa})
 endfunction()
 
+# Its distances must equal, bit for bit, those that a search by radius compares with them.
+set_source_files_properties(csrc/neighbors/kd_kernels.simd.cpp
+  PROPERTIES COMPILE_OPTIONS ${gnu}-ffp-contract=off)
+
 add_kernels(baseline)
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" GRAPHREG_X86_64)

@@ -165,7 +165,7 @@ def test_radius_graph_follows_its_definition(X, metric, kernel, bandwidth):
 
 @pytest.mark.parametrize("d", [3, 30])
 def test_the_radius_is_inclusive(d):
-    X = points(40, d)
+    X = points(150, d)
     for i, radius in enumerate(gr.nearest_neighbors(X, 3).distances[:, -1]):
         assert gr.radius_graph(X, radius).degrees[i] == 3
 
