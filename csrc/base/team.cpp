@@ -15,17 +15,30 @@ namespace graphreg {
 
 using Clock = std::chrono::steady_clock;
 
-#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR) && !defined(_WIN32)
-// Null unless the OpenMP that was loaded is LLVM's or Intel's, which may stand in for GCC's.
-extern "C" [[gnu::weak]] int kmp_get_blocktime();
+namespace {
 
-// GCC's would hang in a forked child, waiting for the parent's workers. The others guard
-// themselves, and hold a lock at this point that pausing them would wait for.
-static void end_workers() {
-  if (!&kmp_get_blocktime) omp_pause_resource_all(omp_pause_hard);
-}
-[[maybe_unused]] static const int kForkGuard = pthread_atfork(end_workers, nullptr, nullptr);
+// A forked child has none of its parent's workers, and OpenMP would wait for them for ever.
+[[maybe_unused]] bool has_lost_workers = false;
+
+#if defined(_OPENMP) && !defined(_WIN32)
+#ifdef KMP_VERSION_MAJOR
+bool is_gnu_openmp() { return false; }
+#else
+// Null unless LLVM's or Intel's OpenMP has been loaded in the place of GCC's.
+extern "C" [[gnu::weak]] int kmp_get_blocktime();
+bool is_gnu_openmp() { return !&kmp_get_blocktime; }
 #endif
+
+// GCC's can end its workers beforehand. The others may hold the lock that this takes, or may have
+// had their own guard switched off by scikit-learn, so the child does without them.
+[[maybe_unused]] const int kForkGuard = pthread_atfork(
+    [] {
+      if (is_gnu_openmp()) omp_pause_resource_all(omp_pause_hard);
+    },
+    nullptr, [] { has_lost_workers = !is_gnu_openmp(); });
+#endif
+
+}  // namespace
 
 void Team::Seat::set(State next) {
   const std::lock_guard held(lock);
@@ -49,25 +62,33 @@ Team::State Team::Seat::wait_while(State current) {
 
 void Team::gather(int threads, const std::function<void(Team&)>& lead) {
   Team team(threads);
-#ifdef _OPENMP
   std::exception_ptr failure;
-  // The region is always whole: libgomp ends and restarts threads whenever its size changes.
-#pragma omp parallel num_threads(threads)
-  if (const int member = omp_get_thread_num(); member > 0) {
-    team.serve(member);
-  } else {
-    team.size_ = omp_get_num_threads();
+  const auto lead_and_dismiss = [&](int size) {
+    team.size_ = size;
     try {
       lead(team);
     } catch (...) {
       failure = std::current_exception();
     }
     for (Seat& seat : team.seats_) seat.set(kDismissed);
+  };
+#ifdef _OPENMP
+  if (has_lost_workers) {
+    // The leader takes the share of any member that does not turn up.
+    lead_and_dismiss(threads);
+  } else {
+    // The region is always whole: libgomp ends and restarts threads whenever its size changes.
+#pragma omp parallel num_threads(threads)
+    if (const int member = omp_get_thread_num(); member > 0) {
+      team.serve(member);
+    } else {
+      lead_and_dismiss(omp_get_num_threads());
+    }
   }
-  if (failure) std::rethrow_exception(failure);
 #else
-  lead(team);
+  lead_and_dismiss(1);
 #endif
+  if (failure) std::rethrow_exception(failure);
 }
 
 void Team::serve(int member) {
