@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import gallery
 import numpy as np
 import scipy.sparse as sp
-from methods import METHODS, Method, imbalance
+from methods import METHODS, Method, assert_close_by_rows, imbalance
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphreg as gr
@@ -36,8 +36,8 @@ class Problem:
 
 def generate(name, rng):
     method = METHODS[name]
-    decades = rng.choice([0, 2, 6, 12, 30] if method.takes_any_weights else [0, 1, 2, 4, 12])
-    largest = 120 if method.takes_any_weights and rng.random() < 0.1 else 24
+    decades = rng.choice([0, 1, 2, 4, 12] if method.is_spectral else [0, 2, 6, 12, 30])
+    largest = 120 if not method.is_spectral and rng.random() < 0.1 else 24
     n = int(rng.integers(2, largest))
     match rng.integers(4):
         case 0:
@@ -49,6 +49,8 @@ def generate(name, rng):
             )
         case _:
             adjacency = gallery.reweighted(gallery.chimera(n, rng), rng, decades)
+    if method.is_spectral and decades == 12 and rng.spawn(1)[0].random() < 0.3:
+        adjacency, decades = adjacency.power(2.5), 30
     n = adjacency.shape[0]
     k = min(n, rng.choice([1, 2, 3, 5, 1 + n // 2, n], p=[0.04, 0.3, 0.3, 0.2, 0.13, 0.03]))
     values = rng.random((k, rng.choice([1, 1, 2, 5])))
@@ -112,10 +114,12 @@ def check_answer(problem, rng):
     answer = problem.solve()
     # Powers overshoot, and Poisson learning has units of its own.
     size = max(1, np.nanmax(np.abs(answer)))
-    slack = size * (1e-6 if method.takes_any_weights and method.oracle else 1e-5)
+    slack = size * (1e-6 if method.oracle and not method.is_spectral else 1e-5)
     if method.oracle:
         expected = method.oracle(problem.adjacency, vertices, values)
         assert_allclose(answer, expected, atol=slack, rtol=0, err_msg="oracle")
+        if method.is_spectral and problem.decades > 4:
+            assert_close_by_rows(answer, expected)
     else:
         for column in answer.T:
             assert not len(imbalance(method, problem.adjacency, vertices, column, slack))
@@ -135,16 +139,8 @@ def method_of(seed):
 
 
 def check(seed):
-    """Return "right", or "refused" where that is allowed. Anything else raises."""
     rng = np.random.default_rng(seed)
-    problem = generate(method_of(seed), rng)
-    try:
-        check_answer(problem, rng)
-    except gr.ConvergenceError:
-        if problem.method.takes_any_weights or problem.decades <= 1:
-            raise
-        return "refused"
-    return "right"
+    check_answer(generate(method_of(seed), rng), rng)
 
 
 def main():
@@ -154,12 +150,13 @@ def main():
     seeds, counts = parser.parse_args(), Counter()
     for seed in range(seeds.first, seeds.last + 1):
         try:
-            counts[check(seed)] += 1
+            check(seed)
+            counts["right"] += 1
         except (AssertionError, gr.ConvergenceError) as error:
-            counts["failed"] += 1
+            counts["wrong" if isinstance(error, AssertionError) else "refused"] += 1
             print(seed, method_of(seed), " ".join(repr(error).split())[:400], flush=True)
     print(dict(counts))
-    return counts["failed"] > 0
+    return counts["right"] < counts.total()
 
 
 if __name__ == "__main__":

@@ -71,6 +71,20 @@ def shuffled(graph, rng):
     return graph[order][:, order]
 
 
+def cover(graph, copies, rng):
+    """Each vertex many times over, with each edge a random matching between two sets of copies.
+
+    Vertex v's are v * copies and those after it. All look alike, so labels that agree on them give
+    every copy the value that v has in `graph`.
+    """
+    upper = sp.triu(graph).tocoo()
+    places = np.tile(np.arange(copies), (upper.nnz, 1))
+    first = upper.row[:, None] * copies + places
+    second = upper.col[:, None] * copies + rng.permuted(places, axis=1)
+    weights = np.repeat(upper.data, copies)
+    return from_pairs(graph.shape[0] * copies, first.ravel(), second.ravel(), weights)
+
+
 def chimera(n, rng):
     """A connected graph of about n vertices, made of products and joins of unlike pieces."""
     kind = rng.integers(9 if n > 40 else 6)

@@ -8,6 +8,7 @@ import numpy as np
 import oracles
 import precise
 import scipy.sparse as sp
+from numpy.testing import assert_allclose
 
 import graphreg as gr
 
@@ -22,13 +23,13 @@ class Method:
     exponents: tuple[float, float] | None = None  # of the weight and of the drop, in the energy
     keeps_labels: bool = False
     stays_in_range: bool = False
-    # Whether it must answer at any spread of weights. The others may raise ConvergenceError.
-    takes_any_weights: bool = True
+    # Whether S is a power above the first, or the heat kernel. Their oracles are slow.
+    is_spectral: bool = False
 
     def __call__(self, graph, vertices, values, factor=1.0, **options):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", gr.UnreachedWarning)
-            return self.function(graph, vertices, values, **self.keywords(factor), **options)
+            return self.function(graph, vertices, values, **self.keywords(factor) | options)
 
 
 def first_power(gamma, mean_zero):
@@ -57,7 +58,7 @@ def smooth(gamma, smoothness, mean_zero=True):
         keywords,
         lambda *problem: precise.regularize(*problem, gamma, smoothness, mean_zero),
         keeps_labels=not gamma,
-        takes_any_weights=False,
+        is_spectral=True,
     )
 
 
@@ -85,12 +86,19 @@ METHODS = {
         gr.iterated_laplacian,
         lambda _: {"power": 2},
         iterated_laplacian_oracle,
-        takes_any_weights=False,
+        is_spectral=True,
     ),
     "poisson": Method(gr.poisson, lambda _: {}, precise.poisson),
     "p_voltages": voltages(gr.p_voltages, {"p": 1.5}, (2, 3)),
     "p_laplace": voltages(gr.p_laplace, {"exponent": 1.75}, (1, 1.75)),
 }
+
+
+def assert_close_by_rows(values, expected):
+    """An outlier's value may be vast, and that is no excuse for an error in another row."""
+    values, expected = (np.reshape(x, (len(expected), -1)) for x in (values, expected))
+    sizes = np.maximum(1, np.abs(expected).max(axis=1, keepdims=True))
+    assert_allclose(values / sizes, expected / sizes, atol=1e-5, rtol=0, err_msg="by rows")
 
 
 def imbalance(method, adjacency, vertices, values, slack):

@@ -2,7 +2,9 @@
 
 import numpy as np
 import oracles
+import scipy.sparse as sp
 from flint import arb, arb_mat, ctx
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 import graphreg as gr
 
@@ -36,8 +38,13 @@ def penalty(adjacency, smoothness):
     return laplacian**smoothness.power, null
 
 
-def bits_for(smoothness):
-    return 200 + 30 * getattr(smoothness, "power", 30)
+def bits_for(adjacency, power):
+    """Each power may cost twice the spread of the weights that hold the graph together."""
+    if not adjacency.nnz:
+        return 200
+    lightness = sp.csr_array(adjacency, dtype=float, copy=True)
+    lightness.data = 1 + np.log2(lightness.data.max()) - np.log2(lightness.data)
+    return int(200 + power * (30 + 2 * minimum_spanning_tree(lightness).max()))
 
 
 def regularize(adjacency, vertices, values, gamma, smoothness, mean_zero):
@@ -63,7 +70,8 @@ def regularize(adjacency, vertices, values, gamma, smoothness, mean_zero):
             sides.append([0] * y.shape[1])
         return to_numpy(arb_mat(system).solve(arb_mat(sides), algorithm="approx"))[:n]
 
-    with ctx.workprec(bits_for(smoothness)):
+    is_heat = isinstance(smoothness, gr.Heat)
+    with ctx.workprec(1100 if is_heat else bits_for(adjacency, smoothness.power)):
         return oracles.by_component(solve, adjacency, vertices, values)
 
 
@@ -71,7 +79,7 @@ def iterated_laplacian(adjacency, vertices, values, power, mu):
     """Straight from its definition, on a connected graph."""
     n = adjacency.shape[0]
     place = np.eye(n)[vertices]
-    with ctx.workprec(200 + 30 * power):
+    with ctx.workprec(bits_for(adjacency, power + 1)):
         w = arb_mat(adjacency.toarray().tolist())
         inverse_degrees = diagonal([1 / degree for degree in row_sums(w)])
         w = inverse_degrees * w * inverse_degrees

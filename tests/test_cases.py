@@ -4,10 +4,12 @@ import functools
 
 import gallery
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
-from methods import METHODS, imbalance
+from methods import METHODS, assert_close_by_rows, imbalance
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.csgraph import connected_components
 
 import graphreg as gr
 
@@ -69,6 +71,25 @@ class TestAgainstThePlainProblem:
         assert_allclose(shifted - 1e6, plain(name, n, solver), atol=1e-5)
         assert not zero.any()
 
+    def test_a_series_of_integers_on_named_vertices(self, name, n, solver):
+        edges = sp.triu(network(n)).tocoo()
+        table = pd.DataFrame({"source": edges.row, "target": edges.col}).astype(str)
+        graph = gr.Graph.from_pandas(
+            table.assign(weight=edges.data), "source", "target", weight="weight"
+        )
+        labels = pd.Series((8 * VALUES - 4).astype(int), VERTICES.astype(str))
+        solution = METHODS[name](graph, labels.index, labels[::-1], solver=solver)
+        expected = 8 * plain(name, n, solver) - 4
+        assert_allclose(solution.values, expected[np.asarray(graph.names, int)], atol=1e-4)
+
+    def test_labels_that_agree_or_are_everywhere(self, name, n, solver):
+        method, everywhere = METHODS[name], np.arange(n) % 3
+        assert_array_equal(method(network(n), VERTICES, [7] * 6, solver=solver).values, 7)
+        result = method(network(n), np.arange(n), everywhere, solver=solver).values
+        assert np.corrcoef(result, everywhere)[0, 1] > 0.1
+        if method.keeps_labels:
+            assert_array_equal(result, everywhere)
+
 
 @each_method
 @each_size
@@ -85,10 +106,16 @@ def test_a_star_treats_its_leaves_alike(name, solver, leaves):
     assert result[1] < 0.5 < result[2]
 
 
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].keeps_labels])
+@pytest.mark.parametrize("n", [1, 5])
+def test_labels_on_one_vertex_give_their_mean(name, n):
+    assert_allclose(METHODS[name](gallery.path(n), [0, 0, 0], [1, 2, 6]).values, 3)
+
+
 @each_method
 @each_solver
-def test_many_components(name, solver):
-    count = 300
+@pytest.mark.parametrize("count", [3, 5000])
+def test_many_components(name, solver, count):
     graph = sp.kron(sp.eye_array(count), gallery.path(3, [1, 100]))
     ends = np.flatnonzero(np.arange(3 * count) % 3 != 1)
     result = METHODS[name](graph, ends, np.tile([0, 1], count), solver=solver).values
@@ -98,12 +125,17 @@ def test_many_components(name, solver):
 
 @each_method
 @each_solver
-@pytest.mark.parametrize("n", [200, 6000])
+@pytest.mark.parametrize("n", [200, 40_000])
 def test_a_path_is_antisymmetric(name, solver, n):
     result = METHODS[name](gallery.path(n), [0, n - 1], [-1, 1], solver=solver).values
     assert_allclose(result, -result[::-1], atol=1e-5 * np.abs(result).max())
     if METHODS[name].keeps_labels and METHODS[name].stays_in_range:
         assert_allclose(result, np.linspace(-1, 1, n), atol=1e-6)
+
+
+def between_faint_labels(n, faint):
+    ties = gallery.from_pairs(n + 2, [n, n + 1], [0, n - 1], [faint, 3 * faint])
+    return gallery.beside(network(n), gallery.path(2)) + ties
 
 
 @each_solver
@@ -114,13 +146,47 @@ def test_a_path_is_antisymmetric(name, solver, n):
     [("harmonic", 0.75), ("p_voltages", 0.75), ("p_laplace", 1 / (1 + 3 ** (-4 / 3)))],
 )
 def test_a_faintly_tied_cluster_finds_its_level(name, level, faint, n, solver):
-    ties = gallery.from_pairs(n + 2, [n, n + 1], [0, n - 1], [faint, 3 * faint])
-    graph = gallery.beside(network(n), gallery.path(2)) + ties
-    result = METHODS[name](graph, [n, n + 1], [0, 1], solver=solver).values
+    result = METHODS[name](between_faint_labels(n, faint), [n, n + 1], [0, 1], solver=solver).values
     assert_allclose(result[:n], level, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].takes_any_weights])
+def hanging_cluster(faint):
+    ties = gallery.from_pairs(20, [0, 7], [10, 19], [faint, 3 * faint])
+    return gallery.beside(network(10), network(10)) + ties
+
+
+UNEVEN = {
+    "1 and 100": (gallery.path(3, [1, 100]), [0, 2]),
+    "faint labels": (gallery.path(5, [1e-30, 1, 1, 3e-30]), [0, 4]),
+    "a cluster between faint labels": (between_faint_labels(10, 1e-30), [10, 11]),
+    "an unlabelled cluster": (hanging_cluster(1e-12), [1, 2]),
+    "a labelled cluster": (hanging_cluster(1e-12), [1, 12]),
+    "30 decades": (gallery.reweighted(network(20), np.random.default_rng(0), 30), [1, 2]),
+}
+
+
+@each_method
+@each_solver
+@pytest.mark.parametrize("copies", [1, 40])
+@pytest.mark.parametrize("case", UNEVEN)
+def test_uneven_weights(name, solver, copies, case):
+    method, (small, ends) = METHODS[name], UNEVEN[case]
+    graph = gallery.cover(small, copies, np.random.default_rng(0))
+    vertices = np.flatnonzero(np.isin(np.arange(graph.shape[0]) // copies, ends))
+    # The loss is a mean over the labels, and the penalty a sum over the copies.
+    sheets = copies / connected_components(graph)[0]
+    options = {key: value / sheets for key, value in method.keywords(1).items() if key == "gamma"}
+    result = method(graph, vertices, np.repeat([0, 1], copies), solver=solver, **options).values
+    if method.oracle:
+        expected = np.repeat(method.oracle(small, ends, [0, 1]), copies)
+        # Poisson learning's answer is in units of 1 / weight.
+        unit = np.abs(expected).max() if name == "poisson" else 1
+        assert_close_by_rows(result / unit, expected / unit)
+    else:
+        assert not len(imbalance(method, graph, vertices, result, 1e-5))
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].is_spectral])
 def test_the_solvers_agree_on_weights_over_30_decades(name):
     graph = gallery.reweighted(gallery.grid(20, 20), np.random.default_rng(0), 30)
     vertices = VERTICES * 71

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import gallery
 import numpy as np
+import precise
 import pytest
+from methods import assert_close_by_rows
 from numpy.testing import assert_allclose
 
 import graphreg as gr
@@ -50,6 +52,19 @@ def test_leave_one_out_equals_refitting(smoothness, gamma, mean_zero, solver):
         others = np.delete(VERTICES, i), np.delete(VALUES, i, axis=0)
         predicted = fit(*others, gamma * 14 / 13, **options)[VERTICES[i]]
         assert_allclose(residuals[i], VALUES[i] - predicted, atol=1e-5)
+
+
+@pytest.mark.parametrize("mean_zero", [True, False])
+@pytest.mark.parametrize("smoothness", SMOOTHNESS, ids=repr)
+def test_weights_over_30_decades(smoothness, mean_zero):
+    graph = gallery.irregular(30, np.random.default_rng(1), 30)
+    vertices, values = np.arange(5), VALUES[:5]
+    form = gr.KernelForm(graph, vertices, values)
+    options = {"smoothness": smoothness, "mean_zero": mean_zero}
+    expected = precise.regularize(graph, vertices, values, 0.1, **options)
+    assert_close_by_rows(form.solve(0.1, **options).values, expected)
+    predicted = precise.regularize(graph, vertices[1:], values[1:], 0.1 * 5 / 4, **options)
+    assert_close_by_rows(form.leave_one_out(0.1, **options)[:1], values[:1] - predicted[:1])
 
 
 def test_leave_one_out_by_component():

@@ -25,6 +25,19 @@ def test_iterated_laplacian(power, solver):
 
 
 @each_solver
+@pytest.mark.parametrize("faint", [1e-200, 1e-315])
+def test_iterated_laplacian_with_an_outlier_near_underflow(faint, solver):
+    rng, copies = np.random.default_rng(0), 100
+    small = gallery.joined(gallery.irregular(20, rng, 12), gallery.path(1), rng, 2, faint)
+    expected = precise.iterated_laplacian(small, [0, 1], [[-1], [1]], 1, 1e-3)
+    labels = np.arange(2 * copies), np.repeat([-1, 1], copies)
+    result = gr.iterated_laplacian(
+        gallery.cover(small, copies, rng), *labels, power=1, solver=solver
+    )
+    assert_allclose(result.values, np.repeat(expected, copies), atol=1e-5)
+
+
+@each_solver
 @pytest.mark.parametrize("seed", range(6))
 def test_poisson_on_any_components(seed, solver):
     rng = np.random.default_rng(seed)
@@ -50,6 +63,15 @@ def test_poisson_on_any_components(seed, solver):
 def test_poisson_carries_a_faint_cluster_along(solver):
     graph = gallery.path(6, [1, 1, 1e-30, 1, 1])
     assert_allclose(gr.poisson(graph, [0, 2], [-1, 1], solver=solver).values[2:], 0.5)
+
+
+@each_solver
+@pytest.mark.parametrize("faint", [1e-12, 1e-30])
+def test_poisson_where_a_faint_clusters_sources_cancel(faint, solver):
+    problem = gallery.path(6, [1, 2, faint, 1, 3]), np.arange(6), np.tile(np.eye(3), (2, 1))
+    assert_allclose(
+        gr.poisson(*problem, solver=solver).values, precise.poisson(*problem), atol=1e-6
+    )
 
 
 def test_class_mass_normalize():

@@ -9,7 +9,9 @@ import precise
 import pytest
 import scipy.fft
 import scipy.sparse as sp
+from methods import assert_close_by_rows
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_wine
 
 import graphreg as gr
 
@@ -133,11 +135,59 @@ def test_units_do_not_matter_at_any_power(unit, solver):
 
 
 @pytest.mark.parametrize("solver", ["auto", "cg"])
-def test_what_float64_cannot_do_is_an_error(solver):
+def test_what_float64_cannot_do_is_done_in_wider_numbers(solver):
+    problem = gallery.path(60), range(20), np.arange(20) % 2, 0, gr.Laplacian(32), True
+    assert_close_by_rows(regularize(*problem, solver=solver).values, precise.regularize(*problem))
+
+
+@pytest.mark.parametrize("solver", ["auto", "cg"])
+def test_what_would_take_too_long_in_them_is_an_error(solver):
     with pytest.raises(gr.ConvergenceError, match="ill-conditioned"):
-        regularize(
-            gallery.path(300), range(30), np.arange(30) % 2, 0, gr.Laplacian(32), solver=solver
-        )
+        regularize(gallery.path(300), range(30), np.arange(30) % 2, 0, gr.Heat(1e5), solver=solver)
+
+
+def test_an_answer_past_the_range_of_float64_is_an_error():
+    with pytest.raises(gr.ConvergenceError, match="ill-conditioned"):
+        regularize(gallery.path(4, [1e9, 1e9, 1e-305]), [0, 1], [0, 1], 0, gr.Laplacian(2), False)
+
+
+@functools.cache
+def wine():
+    """Unscaled, so that the weights run down to 0 and one point hangs by 1e-19."""
+    features, classes = load_wine(return_X_y=True)
+    vertices = np.arange(0, 178, 9)
+    return (
+        gr.knn_graph(features, kernel="gaussian").adjacency,
+        vertices,
+        np.eye(3)[classes[vertices]],
+    )
+
+
+@pytest.mark.parametrize(
+    ("gamma", "smoothness", "mean_zero"),
+    [(0, gr.Laplacian(2), True), (1e-3, gr.Laplacian(4), False), (1, gr.Laplacian(8, True), True)],
+)
+def test_gaussian_weights_on_real_data(gamma, smoothness, mean_zero):
+    problem = *wine(), gamma, smoothness, mean_zero
+    expected = precise.regularize(*problem)
+    for solver in ("auto", "cg"):
+        assert_close_by_rows(regularize(*problem, solver=solver).values, expected)
+
+
+@pytest.mark.parametrize("solver", ["auto", "cg"])
+@pytest.mark.parametrize("smoothness", [gr.Laplacian(2), gr.Laplacian(2, True)], ids=repr)
+def test_outliers_beside_a_bulk_too_large_to_eliminate(smoothness, solver):
+    rng, copies = np.random.default_rng(7), 60
+    small = gallery.expander(100, rng)
+    for faint in (1e-9, 1e-20, 1e-60):
+        small = gallery.joined(small, gallery.path(2), rng, 3, faint)
+    vertices, values = np.arange(2), rng.random(2)
+    expected = precise.regularize(small, vertices, values, 0, smoothness, False)
+    graph = gallery.cover(small, copies, rng)
+    labels = np.arange(2 * copies), np.repeat(values, copies)
+    result = regularize(graph, *labels, 0, smoothness, False, solver=solver)
+    assert result.report.solver == "cg"
+    assert_close_by_rows(result.values, np.repeat(expected, copies))
 
 
 @pytest.mark.parametrize("solver", ["auto", "cg", "cholesky"])
@@ -225,18 +275,12 @@ def test_bad_parameters(make, argument, error):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_wild_weights_give_the_answer_or_an_error(seed):
+def test_wild_weights(seed):
     rng = np.random.default_rng(seed)
     graph = gallery.irregular(50, rng, 2 + 2 * (seed % 3))
     vertices = rng.choice(graph.shape[0], 12, replace=False)
     problem = graph, vertices, rng.random(12), 0, gr.Laplacian(3 + seed % 2), False
-    expected = precise.regularize(*problem)
-    try:
-        values = regularize(*problem, solver="cg").values
-    except gr.ConvergenceError:
-        assert np.abs(expected).max() > 10
-    else:
-        assert_allclose(values, expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max() / 1000))
+    assert_close_by_rows(regularize(*problem, solver="cg").values, precise.regularize(*problem))
 
 
 def test_a_crowded_spectrum():

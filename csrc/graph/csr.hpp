@@ -49,6 +49,20 @@ void for_rows(const CsrView& rows, Runtime& runtime, const Body& body) {
   });
 }
 
+// The same edges, of which entry e in row i weighs weight(i, e).
+template <class Weight>
+Csr reweighted(const CsrView& rows, Runtime& runtime, const Weight& weight) {
+  Csr result = Csr::with_row_lengths(
+      rows.n, [&](Index i) { return rows.offsets[i + 1] - rows.offsets[i]; }, runtime);
+  for_rows(rows, runtime, [&](Index i, int) {
+    for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+      result.columns[e - rows.offsets[0]] = rows.columns[e];
+      result.weights[e - rows.offsets[0]] = weight(i, e);
+    }
+  });
+  return result;
+}
+
 // The entries of a row-major n x n matrix that are not zero.
 template <class T>
 Csr compress(Index n, const T* matrix, Runtime& runtime) {

@@ -22,12 +22,8 @@ Laplacian::Laplacian(const CsrView& graph, Runtime& runtime) : range_(graph, run
   CsrView used = graph;
   if (range_.heaviest < 1e-100 || range_.heaviest > 1e100) {
     weight_unit_ = range_.heaviest;
-    rescaled_ = Csr::with_row_lengths(
-        graph.n, [&](Index i) { return graph.offsets[i + 1] - graph.offsets[i]; }, runtime);
-    runtime.for_each(graph.entries(), [&](Offset e) {
-      rescaled_.columns[e] = graph.columns[graph.offsets[0] + e];
-      rescaled_.weights[e] =
-          std::max(graph.weights[graph.offsets[0] + e] / weight_unit_, DBL_TRUE_MIN);
+    rescaled_ = reweighted(graph, runtime, [&](Index, Offset e) {
+      return std::max(graph.weights[e] / weight_unit_, DBL_TRUE_MIN);
     });
     used = rescaled_.view();
     range_ = WeightRange(used, runtime);

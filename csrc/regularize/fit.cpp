@@ -21,20 +21,19 @@ Fit::Fit(const LabelledComponent& component, const Centring& centring, double ga
 }
 
 double Fit::size_of(DenseIn change) const {
-  return output_scales.size() == 0 ? largest_entry(change)
-                                   : largest_entry(output_scales.asDiagonal() * change);
+  return is_iterated() ? largest_entry(output_scales.asDiagonal() * change) : largest_entry(change);
 }
 
 double Fit::relative(double error, DenseIn values) const {
-  const double size = size_of(values);
-  return size == INFINITY || std::isnan(error) ? INFINITY : error / std::max(1.0, size / 1000);
+  const double allowed = allowance(values);
+  return allowed == INFINITY || std::isnan(error) ? INFINITY : error / allowed;
 }
 
 Report deliver(const Attempt& attempt, const Fit& fit, const Centring& centring,
                const LabelledComponent& component, Runtime& runtime) {
   runtime.for_each(component.n, [&](Offset i) {
     double* const out = component.output(Index(i));
-    const double scale = fit.output_scales.size() == 0 ? 1 : fit.output_scales[i];
+    const double scale = fit.is_iterated() ? fit.output_scales[i] : 1;
     for (int c = 0; c < component.columns; ++c) {
       out[c] =
           attempt.values.size() == 0 ? NAN : centring.restored(c, scale * attempt.values(i, c));

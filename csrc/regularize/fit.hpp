@@ -12,11 +12,13 @@ struct Fit {
   Fit(const LabelledComponent& component, const Centring& centring, double gamma, bool zero_mean);
 
   Index k() const { return Index(rows.size()); }
-  double largest_scale() const { return output_scales.size() ? output_scales.maxCoeff() : 1; }
+  bool is_iterated() const { return output_scales.size() > 0; }
+  double largest_scale() const { return is_iterated() ? output_scales.maxCoeff() : 1; }
   // The largest change that `change` makes to the answer.
   double size_of(DenseIn change) const;
-  // An error in `values`, relative to the labels' range, or to a thousandth of the values' own if
-  // they overshoot that far.
+  // 1, or a thousandth of the values' size if they overshoot the labels' range that far.
+  double allowance(DenseIn values) const { return std::max(1.0, size_of(values) / 1000); }
+  // An error in `values`, relative to their allowance.
   double relative(double error, DenseIn values) const;
 
   std::vector<Index> rows;  // in the order of their first labels
@@ -24,7 +26,7 @@ struct Fit {
   Dense targets;
   double log_noise;
   bool mean_zero;
-  Vector output_scales;  // if not empty, the answer is f times these
+  Vector output_scales;  // only IterLap has them; its answer is f times these
 };
 
 // What one way of solving a Fit came to.
@@ -52,8 +54,10 @@ Report fill_component(const LabelledComponent& component, double gamma, bool mea
   }
   component.focus(runtime, 0, 1);
   Fit fit(component, centring, gamma, mean_zero);
-  const bool is_given = gamma == 0 && fit.k() == component.n;
-  const Attempt attempt = is_given ? Attempt{{}, {}} : solve(fit);
+  // Nothing is left to find if all rows are given, or if the only target is the labels' mean.
+  const bool is_plain = (gamma == 0 && fit.k() == component.n) || fit.k() == 1;
+  const Attempt attempt =
+      is_plain ? Attempt{Dense::Zero(component.n, component.columns), {}} : solve(fit);
   return deliver(attempt, fit, centring, component, runtime);
 }
 

@@ -7,21 +7,14 @@
 namespace graphreg {
 namespace {
 
-// W_g, times the least degree so that it cannot overflow.
+// W_g, times the largest degree. Weights that have to be clamped leave the fit to the wide form.
 Csr without_density(const CsrView& graph, Runtime& runtime) {
   const Vector degrees = row_sums(graph, runtime);
-  const double least = degrees.minCoeff();
-  Csr result = Csr::with_row_lengths(
-      graph.n, [&](Index i) { return graph.offsets[i + 1] - graph.offsets[i]; }, runtime);
-  for_rows(graph, runtime, [&](Index i, int) {
-    for (Offset e = graph.offsets[i], out = result.offsets[i]; e < graph.offsets[i + 1];
-         ++e, ++out) {
-      const auto [low, high] = std::minmax(degrees[i], degrees[graph.columns[e]]);
-      result.columns[out] = graph.columns[e];
-      result.weights[out] = std::max(graph.weights[e] / low * (least / high), DBL_MIN);
-    }
+  const double most = degrees.maxCoeff();
+  return reweighted(graph, runtime, [&](Index i, Offset e) {
+    const auto [low, high] = std::minmax(degrees[i], degrees[graph.columns[e]]);
+    return std::clamp(graph.weights[e] / low * std::min(most / high, DBL_MAX), DBL_MIN, DBL_MAX);
   });
-  return result;
 }
 
 }  // namespace
@@ -36,7 +29,8 @@ Report fill_by_iterated_laplacian(const LabelledComponent& component, int power,
     fit.log_noise = std::log(mu);
     fit.targets.array().colwise() *= roots(fit.rows).array();
     fit.output_scales = roots.cwiseInverse();
-    return solve_spectral_fit(fit, a, {power, 0, true}, options, runtime);
+    KernelForm form(a, options);
+    return SpectralFit(component, fit, {power, 0, true}, form, runtime).solve();
   });
 }
 

@@ -20,6 +20,7 @@ class KernelForm {
   KernelForm(std::shared_ptr<const Operator> a, const SolveOptions& options);
 
   const Operator& laplacian() const { return *a_; }
+  const SolveOptions& options() const { return options_; }
 
   // Rough nanoseconds of solve().
   double cost(const Fit& fit, const Penalty& penalty, Runtime& runtime);

@@ -1,5 +1,7 @@
 #include "regularize/kernel_forms.hpp"
 
+#include "regularize/spectral_fit.hpp"
+
 namespace graphreg {
 
 KernelForm& KernelForms::form_of(const LabelledComponent& component, bool normalized,
@@ -18,7 +20,7 @@ Report KernelForms::solve(const LabelledComponent& component, double gamma,
                           const Smoothness& smoothness, bool mean_zero, Runtime& runtime) {
   return fill_component(component, gamma, mean_zero, runtime, [&](const Fit& fit) {
     KernelForm& form = form_of(component, smoothness.normalized, runtime);
-    return form.solve(fit, Penalty(smoothness, form.laplacian()), runtime);
+    return SpectralFit(component, fit, smoothness, form, runtime).solve_and_keep();
   });
 }
 
@@ -30,7 +32,7 @@ Report KernelForms::leave_one_out(const LabelledComponent& component, double gam
   Attempt attempt{Dense::Constant(fit.k(), component.columns, fit.k() == 1 ? NAN : 0), {}};
   if (fit.k() > 1 && !centring.is_constant()) {
     KernelForm& form = form_of(component, smoothness.normalized, runtime);
-    attempt = form.leave_one_out(fit, Penalty(smoothness, form.laplacian()), runtime);
+    attempt = SpectralFit(component, fit, smoothness, form, runtime).leave_one_out();
   }
   for (Index j = 0; j < fit.k(); ++j) {
     for (int c = 0; c < component.columns; ++c) {

@@ -1,29 +1,53 @@
 #include "regularize/poisson.hpp"
 
-#include "regularize/fit.hpp"
-#include "spectral/operator.hpp"
+#include <cfloat>
+
+#include "regularize/wide_form.hpp"
 
 namespace graphreg {
+namespace {
+
+Attempt by_the_solver(const Fit& fit, const Operator& a, bool has_faint_ties,
+                      const SolveOptions& options, Runtime& runtime) {
+  // The sources sum to zero but for rounding, which a held label drains.
+  const Vector degrees = row_sums(a.graph(), runtime);
+  Vector anchors = Vector::Zero(a.n());
+  anchors[*std::ranges::max_element(fit.rows, {}, [&](Index i) { return degrees[i]; })] = kHeld;
+  Inverse inverse(a, anchors, options, runtime);
+  const auto response = [&](DenseIn sources) {
+    Dense f = Dense::Zero(a.n(), sources.cols());
+    f(fit.rows, Eigen::all) = fit.counts.asDiagonal() * sources;
+    inverse.solve(f, 1, runtime);
+    return f;
+  };
+  Dense f = response(fit.targets);
+  // Where the sources in a faintly tied cluster cancel, their rounding sets its level.
+  double error = 0;
+  if (has_faint_ties) {
+    const Eigen::ArrayXd sizes = f.cwiseAbs().colwise().maxCoeff();
+    error = DBL_EPSILON * largest_entry(response(Vector::Ones(fit.k()))) /
+            (sizes > 0).select(sizes, INFINITY).minCoeff();
+  }
+  f.rowwise() -= (degrees.transpose() / degrees.sum() * f).eval();
+  f *= std::exp(-a.log_unit());
+  const bool is_right = inverse.converged && f.allFinite() && error <= Attempt::kAim * options.tol;
+  return {std::move(f),
+          {is_right, inverse.used_cg(), inverse.most_iterations, inverse.residual, error}};
+}
+
+}  // namespace
 
 Report fill_by_poisson(const LabelledComponent& component, const SolveOptions& options,
                        Runtime& runtime) {
   // Any positive gamma says that the answer does not pass through the labels.
   return fill_component(component, 1, false, runtime, [&](const Fit& fit) {
     const Operator a(component.laplacian(runtime), false, runtime);
-    // The sources sum to zero but for rounding, which a held label drains without harm.
-    const Vector degrees = row_sums(a.graph(), runtime);
-    Vector anchors = Vector::Zero(a.n());
-    anchors[*std::ranges::max_element(fit.rows, {}, [&](Index i) { return degrees[i]; })] = kHeld;
-    Inverse inverse(a, anchors, options, runtime);
-    Dense f = Dense::Zero(a.n(), component.columns);
-    f(fit.rows, Eigen::all) = fit.counts.asDiagonal() * fit.targets;
-    f = inverse.apply(f, runtime);
-    f.rowwise() -= (degrees.transpose() / degrees.sum() * f).eval();
-    f *= std::exp(-a.log_unit());
-    const bool is_finite = f.allFinite();
-    return Attempt{std::move(f),
-                   {inverse.converged && is_finite, inverse.used_cg(), inverse.most_iterations,
-                    inverse.residual}};
+    const bool has_faint_ties = a.hangs_by(Operator::kFaint, runtime);
+    Attempt attempt = by_the_solver(fit, a, has_faint_ties, options, runtime);
+    if (attempt.report.converged || !has_faint_ties) return attempt;
+    // 20 seconds, unless the caller has set max_iter.
+    const double patience = 2e7 * options.max_iterations;
+    return poisson_in_wide_numbers(component, fit, patience, runtime).value_or(std::move(attempt));
   });
 }
 

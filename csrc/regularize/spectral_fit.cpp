@@ -1,148 +1,137 @@
 #include "regularize/spectral_fit.hpp"
 
-#include "regularize/kernel_form.hpp"
-#include "regularize/vertex_form.hpp"
+#include "regularize/subspace_form.hpp"
+#include "regularize/wide_form.hpp"
 
 namespace graphreg {
-namespace {
 
-// Beyond this, rounding in S itself defeats a preconditioner made of solves.
-constexpr int kHighestSolvedPower = 6;
+SpectralFit::SpectralFit(const LabelledComponent& component, const Fit& fit,
+                         const Smoothness& smoothness, KernelForm& kernel_form, Runtime& runtime)
+    : component_(component),
+      fit_(fit),
+      smoothness_(smoothness),
+      kernel_form_(kernel_form),
+      a_(kernel_form.laplacian()),
+      options_(kernel_form.options()),
+      penalty_(smoothness, a_),
+      runtime_(runtime) {}
 
-struct Plan {
-  double step_cost, steps;
-  std::function<Attempt(int max_iterations)> run;
-};
+// What the wide form may take as the first choice. With even weights it must be the faster too.
+double SpectralFit::quick_budget() const {
+  if (a_.has_uneven_weights()) return penalty_.power() > 0 ? 2e7 : 1e6;
+  if (options_.method == Method::kCg) return a_.n() <= 8 ? 2e5 : 0;
+  return penalty_.power() > 0 ? 1e5 : 0;
+}
 
-struct Planner {
-  const Fit& fit;
-  const Operator& a;
-  const Penalty& penalty;
-  const SolveOptions& options;
-  Runtime& runtime;
+// What a form may take as the last resort: 20 seconds, unless the caller has set max_iter.
+double SpectralFit::patience() const { return 1e6 * options_.max_iterations; }
 
-  double rows_per_label() const { return double(a.n()) / fit.k(); }
-  Offset columns() const { return fit.targets.cols() + 2; }
-
-  // S = A^m, preconditioned by m solves with A, anchored by the m-th roots of the anchors.
-  std::optional<Plan> by_solves() const {
-    const int m = penalty.power();
-    if (m == 0 || m > kHighestSolvedPower) return std::nullopt;
-    const auto run = [this, m](int max_iterations) {
-      const Vector anchors = VertexForm::anchors_for(fit, a.n(), -fit.log_noise - penalty.log(1));
-      SolveOptions inner = options;
-      // The error of one solve is amplified by those after it, of which half are undone by S.
-      inner.tol = m == 1 ? options.tol / 4 : m == 2 ? 1e-3 : std::max(std::pow(1e-3, m - 1), 1e-11);
-      Inverse inverse(a, anchors.array().pow(1.0 / m), inner, runtime);
-      const auto precondition = [&](DenseIn r) {
-        Dense z = inverse.apply(r, runtime);
-        for (int k = 1; k < m; ++k) z = inverse.apply(z, runtime);
-        return z;
-      };
-      const VertexForm form{[&](DenseIn x) { return a.power(m, x, runtime); },
-                            precondition,
-                            anchors,
-                            a.null_vector(),
-                            0,
-                            m == 1,
-                            a.has_uneven_weights()};
-      Attempt attempt = form.solve(fit, options.tol, max_iterations, runtime);
-      if (m == 1) {
-        attempt.report.converged &= inverse.converged;
-        attempt.report.used_cg = inverse.used_cg();
-        attempt.report.iterations = inverse.most_iterations;
-      }
-      return attempt;
-    };
-    const double steps = m == 1 ? 0 : std::pow(5, m) * std::pow(rows_per_label(), 0.16 * m) / 2.5;
-    return Plan{m * a.solve_cost(columns()) * (m == 2 ? 0.35 : 0.8), steps, run};
+bool SpectralFit::offer(std::optional<Attempt> made) {
+  if (made && (made->report.converged || made->report.error <= best_.report.error)) {
+    best_ = std::move(*made);
   }
+  return best_.report.converged;
+}
 
-  // The least noise on any label is given to every vertex, and so moves from the anchors into the
-  // penalty. That becomes 1 / (1 / S + noise), which a polynomial can follow however steep S is.
-  // The fit x is then the answer plus noise, and f = x - noise (the penalty) x.
-  std::optional<Plan> by_polynomial() const {
-    const double most = fit.counts.maxCoeff(), log_noise = fit.log_noise - std::log(most);
-    const double excess = std::exp(std::min(log_noise + penalty.log(1), 600.0));
-    const auto charge = [=, this](double x) {
-      return (1 + excess) / (std::exp(-penalty.log_ratio(x, 1)) + excess);
-    };
-    const std::optional<Series> series = Series::fit(charge, 0, 1e-15);
-    if (!series) return std::nullopt;
-    const double share = excess / (1 + excess);  // the noise times the largest charge
-    const auto run = [=, this](int max_iterations) {
-      Vector anchors = Vector::Zero(a.n());
-      anchors(fit.rows) =
-          (share * (most / fit.counts.array() - 1)).inverse().unaryExpr([](double anchor) {
-            return anchor > AnchoredSystem::kStiffestAnchor ? kHeld : anchor;
-          });
-      const Vector inverse_diagonal = (anchors.array() + charge(a.mean_eigenvalue())).inverse();
-      const VertexForm form{[&](DenseIn x) { return a.apply(*series, x, x.leftCols(0), runtime); },
-                            [&](DenseIn r) -> Dense { return inverse_diagonal.asDiagonal() * r; },
-                            anchors,
-                            a.null_vector(),
-                            share * (1 + std::exp(std::min(log_noise, 600.0) + penalty.log(0))),
-                            false,
-                            a.has_uneven_weights()};
-      Attempt attempt = form.solve(fit, options.tol, max_iterations, runtime);
-      if (share > 0) attempt.values -= share * form.apply(attempt.values);
-      if (fit.mean_zero) project_out(a.null_vector(), attempt.values, runtime);
-      return attempt;
-    };
-    const double level = std::min(1.0, 2 / std::sqrt(rows_per_label())) * a.mean_eigenvalue() / 2;
-    const double steps =
-        fit.k() == a.n() ? 5
-                         : 10 * std::sqrt(std::max(1 / charge(level), rows_per_label() * share));
-    return Plan{(series->degree() + 10) * a.product_cost(columns()), std::min(steps, 1e9), run};
+// The fast forms allow an error in proportion to the largest value. On uneven weights that may be
+// an outlier's, and no excuse for the other rows.
+bool SpectralFit::offer_estimated(Attempt made) {
+  if (a_.has_uneven_weights() && made.report.error > 0) {
+    made.report.error *= fit_.allowance(made.values);
+    made.report.converged &= made.report.error <= Attempt::kAccepted * options_.tol;
   }
-};
+  return offer(std::move(made));
+}
 
-}  // namespace
+bool SpectralFit::in_wide_numbers(double budget) {
+  return offer(solve_in_wide_numbers(component_, fit_, smoothness_, budget, runtime_));
+}
 
-Attempt solve_spectral_fit(const Fit& fit, const std::shared_ptr<const Operator>& a,
-                           const Smoothness& smoothness, const SolveOptions& options,
-                           Runtime& runtime) {
-  const Penalty penalty(smoothness, *a);
-  const Planner planner{fit, *a, penalty, options, runtime};
-  if (penalty.power() == 1) return planner.by_solves()->run(1);
-
-  KernelForm kernel_form(a, options);
-  const double budget = kernel_form.cost(fit, penalty, runtime);
-  Attempt best;
-  const auto succeeds = [&](Attempt made) {
-    if (made.report.converged || made.report.error <= best.report.error) best = std::move(made);
-    return best.report.converged;
+bool SpectralFit::in_subspace(double budget) {
+  using enum GroundedInverse::Bulk;
+  const auto tries = [&](GroundedInverse::Bulk bulk, double allowed) {
+    bool& has_tried = bulk == kSolved ? has_solved_bulk_ : has_eliminated_all_;
+    if (has_tried || has_eliminated_all_) return false;
+    auto made = solve_in_subspace(fit_, a_, penalty_, options_, bulk, allowed, runtime_);
+    has_tried = made.has_value();
+    return offer(std::move(made));
   };
-  // Planning would cost a tiny graph more than solving.
-  const bool is_tiny = budget < 2e6 && options.method != Method::kCg;
-  if (is_tiny && succeeds(kernel_form.solve_once(fit, penalty, runtime))) return best;
+  const double by_solves = 4 * a_.solve_cost(2 * penalty_.power() * fit_.k()) + 1e8;
+  return (options_.method != Method::kCg && tries(kEliminated, std::min(budget, by_solves))) ||
+         tries(kSolved, budget) || tries(kEliminated, budget);
+}
 
-  std::vector<Plan> plans;
-  for (auto& plan : {planner.by_solves(), planner.by_polynomial()}) {
-    if (plan) plans.push_back(*plan);
-  }
-  std::ranges::sort(plans, {}, [](const Plan& plan) { return plan.step_cost * plan.steps; });
-  const auto succeeds_within = [&](double allowed) {
-    return std::ranges::any_of(plans, [&](const Plan& plan) {
+// The kernel form costs more with each label, and the vertex form more with each power. So the
+// vertex form gets the time that the kernel form would take, if that is likely to be enough.
+bool SpectralFit::by_fast_forms(const std::vector<VertexPlan>& plans, double kernel_cost) {
+  const auto by_vertices = [&](double allowed) {
+    return std::ranges::any_of(plans, [&](const VertexPlan& plan) {
       const double steps =
-          std::min<double>(2 * allowed / plan.step_cost + 1, options.max_iterations);
-      return plan.step_cost * plan.steps <= allowed && succeeds(plan.run(int(steps)));
+          std::min<double>(2 * allowed / plan.step_cost + 1, options_.max_iterations);
+      return plan.cost() <= allowed && offer_estimated(plan.run(int(steps)));
     });
   };
-  if (succeeds_within(budget) || budget == INFINITY) return best;
-  if (!is_tiny && succeeds(kernel_form.solve_once(fit, penalty, runtime))) return best;
+  if (by_vertices(kernel_cost)) return true;
+  if (kernel_cost == INFINITY) return false;
   // The two forms are hurt by different things, so one may do what the other could not.
-  succeeds_within(10 * budget + 1e8);
-  return best;
+  return offer_estimated(kernel_form_.solve_once(fit_, penalty_, runtime_)) ||
+         by_vertices(10 * kernel_cost + 1e8);
+}
+
+Attempt SpectralFit::with_care(double usual, const std::function<bool()>& fast) {
+  if ((penalty_.power() > 0 || smoothness_.normalized) &&
+      a_.hangs_by(Operator::kUnderflowing, runtime_)) {
+    in_wide_numbers(patience());
+    return std::move(best_);
+  }
+  // The heat kernel is bounded, so faint ties do it no harm.
+  const bool is_faint = penalty_.power() > 0 && a_.hangs_by(Operator::kFaint, runtime_);
+  if (is_faint && in_subspace(20 * usual + 1e9)) return std::move(best_);
+  // The fast forms cannot do in a double what elimination could not.
+  if (!has_eliminated_all_ && fast()) return std::move(best_);
+  if (!in_subspace(patience())) in_wide_numbers(patience());
+  return std::move(best_);
+}
+
+Attempt SpectralFit::by_kernel_form() {
+  return with_care(kernel_form_.cost(fit_, penalty_, runtime_),
+                   [&] { return offer_estimated(kernel_form_.solve(fit_, penalty_, runtime_)); });
+}
+
+Attempt SpectralFit::solve() {
+  if (in_wide_numbers(quick_budget())) return std::move(best_);
+  const double kernel_cost =
+      penalty_.power() == 1 ? INFINITY : kernel_form_.cost(fit_, penalty_, runtime_);
+  // Planning would cost a small graph more than solving.
+  if (kernel_cost < 2e6 && options_.method != Method::kCg) return by_kernel_form();
+  const std::vector<VertexPlan> plans = vertex_plans(fit_, a_, penalty_, options_, runtime_);
+  const double usual = std::min(kernel_cost, plans.empty() ? patience() : plans[0].cost());
+  return with_care(usual, [&] { return by_fast_forms(plans, kernel_cost); });
+}
+
+Attempt SpectralFit::solve_and_keep() {
+  return in_wide_numbers(quick_budget()) ? std::move(best_) : by_kernel_form();
+}
+
+Attempt SpectralFit::leave_one_out() {
+  const auto is_done_widely = [&](double budget) {
+    return offer(leave_one_out_in_wide_numbers(component_, fit_, smoothness_, budget, runtime_));
+  };
+  if (!is_done_widely(quick_budget()) &&
+      !offer(kernel_form_.leave_one_out(fit_, penalty_, runtime_))) {
+    is_done_widely(patience());
+  }
+  return std::move(best_);
 }
 
 Report regularize_spectral(const LabelledComponent& component, double gamma,
                            const Smoothness& smoothness, bool mean_zero,
                            const SolveOptions& options, Runtime& runtime) {
   return fill_component(component, gamma, mean_zero, runtime, [&](const Fit& fit) {
-    const auto a =
-        std::make_shared<Operator>(component.laplacian(runtime), smoothness.normalized, runtime);
-    return solve_spectral_fit(fit, a, smoothness, options, runtime);
+    KernelForm form(
+        std::make_shared<Operator>(component.laplacian(runtime), smoothness.normalized, runtime),
+        options);
+    return SpectralFit(component, fit, smoothness, form, runtime).solve();
   });
 }
 

@@ -69,6 +69,12 @@ double largest_entry(DenseIn a) {
   return a.allFinite() ? a.cwiseAbs().maxCoeff() : INFINITY;
 }
 
+double median(Vector values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
 Dense inner_products(DenseIn a, DenseIn b, Runtime& runtime) {
   Dense result(a.cols(), b.cols());
   if (result.size() > 1 << 18) {

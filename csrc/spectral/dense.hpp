@@ -30,6 +30,7 @@ Dense random_matrix(Offset rows, Offset columns, Random& random);
 
 // The largest absolute entry: 0 if there is none, and infinite if any is not finite.
 double largest_entry(DenseIn a);
+double median(Vector values);
 
 // a'b, a b, and c += factor a b. All three share the rows of `a` between the threads.
 Dense inner_products(DenseIn a, DenseIn b, Runtime& runtime);

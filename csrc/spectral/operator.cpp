@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "linalg/clusters.hpp"
+
 namespace graphreg {
 namespace {
 
@@ -43,6 +45,13 @@ Operator::Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, 
   log_unit_ = std::log(bound) + (normalized ? 0 : std::log(laplacian_->weight_unit()));
   least_diagonal_ = degrees.cwiseProduct(row_scales_).minCoeff();
   mean_eigenvalue_ = degrees.dot(row_scales_) / n();
+}
+
+bool Operator::hangs_by(double share, Runtime& runtime) const {
+  const double faint = share * laplacian_->range().heaviest;
+  if (laplacian_->range().lightest > faint) return false;
+  const Vector no_anchors = Vector::Zero(n());
+  return Clusters(graph(), no_anchors.data(), faint, runtime).count > 1;
 }
 
 double Operator::product_cost(Offset columns) const {
@@ -177,7 +186,7 @@ Dense Inverse::apply(DenseIn x, Runtime& runtime) {
 }
 
 void Inverse::solve(DenseOut x, double factor, Runtime& runtime) {
-  const Vector scales = factor * a_.inverse_root_masses_.cwiseQuotient(a_.row_scales_);
+  const Vector scales = factor * a_.current_scales();
   for_blocks(x.cols(), [&](Offset first, Offset count) {
     const Block b = to_block(x.middleCols(first, count), scales, runtime);
     Block solution(a_.n(), int(count), runtime);

@@ -10,6 +10,10 @@ namespace graphreg {
 // eigenvalues. This matrix is called A here, and its spectrum lies in [0, 1].
 class Operator {
  public:
+  // Shares of the heaviest weight. Ties under the first amplify rounding enough to spoil an answer,
+  // and those under the second lose digits in any double.
+  static constexpr double kFaint = 1e-6, kUnderflowing = 1e-295;
+
   // Blocks that a run of calls can share, to spare the page faults of fresh ones.
   using Scratch = std::vector<Block>;
 
@@ -20,12 +24,17 @@ class Operator {
   bool has_uneven_weights() const {
     return laplacian_->range().lightest < 1e-4 * laplacian_->range().heaviest;
   }
+  // Whether some part of the graph hangs by edges of at most `share` of the heaviest.
+  bool hangs_by(double share, Runtime& runtime) const;
   // The caller's eigenvalues are A's times exp(log_unit).
   double log_unit() const { return log_unit_; }
   double mean_eigenvalue() const { return mean_eigenvalue_; }
   double least_diagonal() const { return least_diagonal_; }
   // Of length 1.
   const Vector& null_vector() const { return null_vector_; }
+  // A x = b is L (x / root_masses) = b current_scales, row by row.
+  const Vector& root_masses() const { return root_masses_; }
+  Vector current_scales() const { return inverse_root_masses_.cwiseQuotient(row_scales_); }
 
   // Rough nanoseconds, by which to choose between methods.
   double product_cost(Offset columns) const;

@@ -1,0 +1,108 @@
+#include "regularize/vertex_plans.hpp"
+
+#include "regularize/vertex_form.hpp"
+
+namespace graphreg {
+namespace {
+
+// Beyond this, rounding in S itself defeats a preconditioner made of solves.
+constexpr int kHighestSolvedPower = 6;
+
+struct Planner {
+  const Fit& fit;
+  const Operator& a;
+  const Penalty& penalty;
+  const SolveOptions& options;
+  Runtime& runtime;
+
+  double rows_per_label() const { return double(a.n()) / fit.k(); }
+  Offset columns() const { return fit.targets.cols() + 2; }
+
+  // S = A^m, preconditioned by m solves with A, anchored by the m-th roots of the anchors.
+  std::optional<VertexPlan> by_solves() const {
+    const int m = penalty.power();
+    if (m == 0 || m > kHighestSolvedPower) return std::nullopt;
+    const auto run = [*this, m](int max_iterations) {
+      const Vector anchors = VertexForm::anchors_for(fit, a.n(), -fit.log_noise - penalty.log(1));
+      SolveOptions inner = options;
+      // The error of one solve is amplified by those after it, of which half are undone by S.
+      inner.tol = m == 1 ? options.tol / 4 : m == 2 ? 1e-3 : std::max(std::pow(1e-3, m - 1), 1e-11);
+      Inverse inverse(a, anchors.array().pow(1.0 / m), inner, runtime);
+      const auto precondition = [&](DenseIn r) {
+        Dense z = inverse.apply(r, runtime);
+        for (int k = 1; k < m; ++k) z = inverse.apply(z, runtime);
+        return z;
+      };
+      const VertexForm form{[&](DenseIn x) { return a.power(m, x, runtime); },
+                            precondition,
+                            anchors,
+                            a.null_vector(),
+                            0,
+                            m == 1,
+                            a.has_uneven_weights()};
+      Attempt attempt = form.solve(fit, options.tol, max_iterations, runtime);
+      if (m == 1) {
+        attempt.report.converged &= inverse.converged;
+        attempt.report.used_cg = inverse.used_cg();
+        attempt.report.iterations = inverse.most_iterations;
+      }
+      return attempt;
+    };
+    const double steps = m == 1 ? 0 : std::pow(5, m) * std::pow(rows_per_label(), 0.16 * m) / 2.5;
+    return VertexPlan{m * a.solve_cost(columns()) * (m == 2 ? 0.35 : 0.8), steps, run};
+  }
+
+  // The least noise on any label is given to every vertex, and so moves from the anchors into the
+  // penalty. That becomes 1 / (1 / S + noise), which a polynomial can follow however steep S is.
+  // The fit x is then the answer plus noise, and f = x - noise (the penalty) x.
+  std::optional<VertexPlan> by_polynomial() const {
+    const double most = fit.counts.maxCoeff(), log_noise = fit.log_noise - std::log(most);
+    const double excess = std::exp(std::min(log_noise + penalty.log(1), 600.0));
+    const auto charge = [=, *this](double x) {
+      return (1 + excess) / (std::exp(-penalty.log_ratio(x, 1)) + excess);
+    };
+    const std::optional<Series> series = Series::fit(charge, 0, 1e-15);
+    if (!series) return std::nullopt;
+    const double share = excess / (1 + excess);  // the noise times the largest charge
+    const auto run = [=, *this](int max_iterations) {
+      Vector anchors = Vector::Zero(a.n());
+      anchors(fit.rows) =
+          (share * (most / fit.counts.array() - 1)).inverse().unaryExpr([](double anchor) {
+            return anchor > AnchoredSystem::kStiffestAnchor ? kHeld : anchor;
+          });
+      const Vector inverse_diagonal = (anchors.array() + charge(a.mean_eigenvalue())).inverse();
+      const VertexForm form{[&](DenseIn x) { return a.apply(*series, x, x.leftCols(0), runtime); },
+                            [&](DenseIn r) -> Dense { return inverse_diagonal.asDiagonal() * r; },
+                            anchors,
+                            a.null_vector(),
+                            share * (1 + std::exp(std::min(log_noise, 600.0) + penalty.log(0))),
+                            false,
+                            a.has_uneven_weights()};
+      Attempt attempt = form.solve(fit, options.tol, max_iterations, runtime);
+      if (share > 0) attempt.values -= share * form.apply(attempt.values);
+      if (fit.mean_zero) project_out(a.null_vector(), attempt.values, runtime);
+      return attempt;
+    };
+    const double level = std::min(1.0, 2 / std::sqrt(rows_per_label())) * a.mean_eigenvalue() / 2;
+    const double steps =
+        fit.k() == a.n() ? 5
+                         : 10 * std::sqrt(std::max(1 / charge(level), rows_per_label() * share));
+    return VertexPlan{(series->degree() + 10) * a.product_cost(columns()), std::min(steps, 1e9),
+                      run};
+  }
+};
+
+}  // namespace
+
+std::vector<VertexPlan> vertex_plans(const Fit& fit, const Operator& a, const Penalty& penalty,
+                                     const SolveOptions& options, Runtime& runtime) {
+  const Planner planner{fit, a, penalty, options, runtime};
+  std::vector<VertexPlan> plans;
+  if (auto plan = planner.by_solves()) plans.push_back(*plan);
+  if (penalty.power() == 1) return plans;
+  if (auto plan = planner.by_polynomial()) plans.push_back(*plan);
+  std::ranges::sort(plans, {}, &VertexPlan::cost);
+  return plans;
+}
+
+}  // namespace graphreg
