@@ -15,10 +15,11 @@ from graphreg._graph import Graph
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
 from graphreg._solution import ConvergenceError
-from graphreg._solving import warns_of_unreached
+from graphreg._solving import MAX_ITER, warns_of_unreached
 
 _NOISES = (0.0, 1.0, 5.0, 30.0)
 _MOST_VERTICES_FOR_DETAIL = 15_000
+_MOST_OVERSHOOT = 10
 
 Predict = Callable[[NDArray[np.intp]], Table]
 
@@ -47,6 +48,10 @@ def quietly(method: Any, graph: Graph, vertices: Any, values: Table, **options: 
     return result
 
 
+def _is_tame(values: Table, targets: Table) -> bool:
+    return bool(np.ptp(values) <= _MOST_OVERSHOOT * np.ptp(targets))
+
+
 class FoldTrials:
     """The candidates are Tikhonov regularization, with k gamma measured against the degrees."""
 
@@ -72,7 +77,8 @@ class FoldTrials:
         targets: Table,
         report: Report,
     ) -> Trial:
-        held_out, evidence = [], np.full((len(candidates), targets.shape[1]), np.nan)
+        held_out = np.full((len(candidates), *targets.shape), 1e6)
+        evidence = np.full((len(candidates), targets.shape[1]), np.nan)
         everything = np.arange(len(vertices))
 
         @cache
@@ -83,21 +89,19 @@ class FoldTrials:
             report(i / len(candidates))
             predict = self._predictor(candidate, vertices, targets)
             try:
-                if candidate.power > 1:
-                    fitted(i)  # It may fail where its folds do not.
-                held_out.append(
-                    cross_validate(predict, vertices, targets, self._graphs[0].n_vertices)
-                )
+                # A square may fail, or run wild at faintly tied vertices, where no fold shows it.
+                if candidate.power == 1 or _is_tame(fitted(i), targets):
+                    n = self._graphs[0].n_vertices
+                    held_out[i] = cross_validate(predict, vertices, targets, n)
             except ConvergenceError:
                 if candidate.power == 1:
                     raise
-                held_out.append(np.full_like(targets, 1e6))
 
         def blend(weights: Table) -> Table:
             used = np.flatnonzero(weights.any(axis=1)).tolist()
             return np.asarray(sum(fitted(i) * weights[i] for i in used))
 
-        return Trial(np.array(held_out), evidence, blend)
+        return Trial(held_out, evidence, blend)
 
     def _predictor(
         self, candidate: Candidate, vertices: NDArray[np.intp], targets: Table
@@ -109,6 +113,7 @@ class FoldTrials:
             "smoothness": smoothness,
             "mean_zero": self._for_classes,
             "tol": 1e-4,
+            "max_iter": MAX_ITER,  # so that a hard square is given up within a second
             "n_jobs": self._n_jobs,
         }
 
