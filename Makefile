@@ -29,10 +29,11 @@ test-baseline: $(VENV)/installed
 	GRAPHREG_SIMD=baseline $(BIN)/python -m pytest $(TESTS)
 
 # The same build beside the oldest dependencies that pyproject.toml allows. It needs Python 3.11.
+# pandas 3 refuses to make sparse matrices with that SciPy.
 test-oldest: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --upgrade --target build/oldest \
 		$$(sed -n 's/^dependencies = //p' pyproject.toml | tr -d '[]",' | sed 's/>=/==/g') \
-		matplotlib pandas
+		matplotlib 'pandas<3'
 	PYTHONPATH=build/oldest $(BIN)/python -m pytest $(TESTS)
 
 # Python itself is not instrumented, so the runtimes are preloaded and its leaks are not reported.

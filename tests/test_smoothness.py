@@ -99,6 +99,8 @@ def on_a_lattice(shape, vertices, values, gamma, smoothness):
 )
 @pytest.mark.parametrize("gamma", [0, 1e-3])
 def test_graphs_too_large_for_dense_methods(shape, labels, smoothness, gamma):
+    if smoothness == gr.Laplacian(10) and np.finfo(np.longdouble).nmant == 52:
+        pytest.skip("the oracle needs a long double that is longer than a double")
     rng = np.random.default_rng(2)
     graph = functools.reduce(gallery.product, map(gallery.path, reversed(shape)))
     vertices, values = rng.choice(graph.shape[0], labels, replace=False), rng.random(labels)

@@ -56,7 +56,7 @@ bool SpectralFit::in_subspace(double budget) {
     has_tried = made.has_value();
     return offer(std::move(made));
   };
-  const double by_solves = 4 * a_.solve_cost(2 * penalty_.power() * fit_.k()) + 1e8;
+  const double by_solves = 4 * a_.solve_cost(2 * penalty_.power() * Offset(fit_.k())) + 1e8;
   return (options_.method != Method::kCg && tries(kEliminated, std::min(budget, by_solves))) ||
          tries(kSolved, budget) || tries(kEliminated, budget);
 }

@@ -270,8 +270,8 @@ class Graph:
         Examples
         --------
         >>> import graphreg as gr
-        >>> gr.Graph.from_edges([(0, 1), (1, 2), (2, 3)]).split().components
-        array([0, 0, 1, 1], dtype=int32)
+        >>> gr.Graph.from_edges([(0, 1), (1, 2), (2, 3)]).split().components.tolist()
+        [0, 0, 1, 1]
         """
         adjacency = _spectrum.without_cuts(self.adjacency, self.components, min_gap)
         return Graph._from_core(Graph(adjacency)._core, self._names)
