@@ -74,10 +74,10 @@ std::vector<Level> levels_of_expander(const LevelGraph& graph, Runtime& runtime)
   const Buffer<Index> order = as_numbered(graph.n, runtime);
   std::vector<Level> levels;
   // Most edges leave any part, so it takes phases for a sweep to see new values.
-  levels.emplace_back(graph, order, Parts::kMostPhases, runtime);
+  levels.emplace_back(graph, order, 0, runtime, true);
   if (!sweeps_suffice(levels[0], runtime)) return {};
   const Offset no_edges[2] = {0, 0};
-  levels.emplace_back(LevelGraph::borrow({1, no_edges}, 1, runtime), as_numbered(1, runtime), 1,
+  levels.emplace_back(LevelGraph::borrow({1, no_edges}, 1, runtime), as_numbered(1, runtime), levels[0].parts.size(),
                       runtime);
   levels[0].link(Buffer<Index>(graph.n, 0, runtime), order, levels[1], runtime);
   return levels;
@@ -101,11 +101,11 @@ Hierarchy::Hierarchy(const CsrView& graph, double weight_unit, bool may_be_expan
     graphs.push_back(std::move(coarse));
   }
   Buffer<Index> order = as_numbered(graphs.back().n, runtime);
-  levels.emplace_back(graphs.back(), order, 1, runtime);
+  levels.emplace_back(graphs.back(), order, threads, runtime);
   for (; !aggregates.empty(); aggregates.pop_back()) {
     graphs.pop_back();
     order = finer_order(aggregates.back(), order, runtime);
-    Level level(graphs.back(), order, 1, runtime);
+    Level level(graphs.back(), order, threads, runtime);
     level.link(aggregates.back().parents, order, levels.back(), runtime);
     levels.push_back(std::move(level));
   }

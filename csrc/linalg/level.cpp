@@ -92,11 +92,10 @@ void fill_slice(const LevelGraph& graph, Range part, Range phase, Index first, L
 
 }  // namespace
 
-Level::Level(const LevelGraph& graph, const Buffer<Index>& order, int phases, Runtime& runtime)
+Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Offset finer_parts, Runtime& runtime, bool in_phases)
     : n(graph.n), entries(graph.entries), source_of(n), position_of(n) {
   // An odd number of cache lines keeps the vectors out of each other's cache sets.
-  const Offset most_parts = Parts::kMostPhases * runtime.threads();
-  const Offset rows_with_spares = ((Offset(n) / 16 + 2 + most_parts) | 1) * 16;
+  const Offset rows_with_spares = ((Offset(n) / 16 + 2 + finer_parts) | 1) * 16;
   if (rows_with_spares > std::numeric_limits<Index>::max() - 2 * kWindow) {
     throw TooLarge(message("A component of ", n, " vertices is past the solver's limit"));
   }
@@ -105,7 +104,7 @@ Level::Level(const LevelGraph& graph, const Buffer<Index>& order, int phases, Ru
 
   const auto before = prefix_sums<Offset>(
       size, [&](Offset k) { return k < n ? graph.length(order[k]) : 0; }, runtime);
-  parts = Parts(size, before.data(), kSliceRows, runtime.threads(), phases);
+  parts = Parts(size, before.data(), kSliceRows, runtime.threads(), in_phases);
 
   slices = Buffer<Slice>(size / kSliceRows);
   const Index usual = Index(4 * entries / n + 16);

@@ -11,8 +11,10 @@ namespace graphreg {
 // A level's vectors go on past its slices: first comes the zero row, and then two spare rows for
 // each part of the finer level. They spare the parts from ever adding to the same row.
 struct Level {
-  // `order` lists the graph's rows with the members of each aggregate together.
-  Level(const LevelGraph& graph, const Buffer<Index>& order, int phases, Runtime& runtime);
+  // `order` lists the graph's rows with the members of each aggregate together. The finer level
+  // may have up to `finer_parts` parts.
+  Level(const LevelGraph& graph, const Buffer<Index>& order, Offset finer_parts, Runtime& runtime,
+        bool in_phases = false);
   // Takes the weights of a graph with the same pattern.
   void fill(const LevelGraph& graph, Runtime& runtime);
   // Sets `parents` and `shared_parents`.

@@ -10,12 +10,14 @@ constexpr Offset kEntriesPerPart = 100'000;
 
 }  // namespace
 
-Parts::Parts(Index n, const Offset* entries_before, Index granule, int threads, int phases) {
+Parts::Parts(Index n, const Offset* entries_before, Index granule, int threads, bool in_phases) {
   const auto work_before = [&](Index i) {
     return entries_before[i] - entries_before[0] + 4 * Offset(i);
   };
-  per_phase_ = std::clamp<Offset>(work_before(n) / kEntriesPerPart, 1, threads);
-  const Offset count = per_phase_ == 1 ? 1 : per_phase_ * phases;
+  const Offset worthwhile = work_before(n) / kEntriesPerPart;
+  per_phase_ = std::clamp<Offset>(worthwhile, 1, threads);
+  const Offset phases = std::clamp<Offset>(worthwhile / per_phase_, 4, 32);
+  const Offset count = in_phases && per_phase_ > 1 ? per_phase_ * phases : per_phase_;
   Index begin = 0;
   for (Offset part = 1; part <= count; ++part) {
     Index low = begin / granule, high = n / granule;

@@ -12,12 +12,10 @@ namespace graphreg {
 // be cut into phases, of which the threads share one at a time.
 class Parts {
  public:
-  static constexpr int kMostPhases = 4;
-
   Parts() = default;
   // entries_before[i] - entries_before[0] counts the entries of the rows [0, i). Ranges begin at
   // multiples of `granule`.
-  Parts(Index n, const Offset* entries_before, Index granule, int threads, int phases = 1);
+  Parts(Index n, const Offset* entries_before, Index granule, int threads, bool in_phases = false);
 
   Offset size() const { return Offset(ranges_.size()); }
   Range operator[](Offset part) const { return ranges_[part]; }
