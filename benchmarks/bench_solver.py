@@ -16,6 +16,7 @@ class Workload:
         self.name = f"solve/{name}"
         self.problem = Problem(CASES[name], data_folder)
         self.A, self.B, self.rows = self.problem.system()
+        self.start = self.problem.start[self.rows]
         self.reference = self.problem.solve().values[self.rows]
         fastest = ratios.fastest_peer(ratios.saved_timings()[self.name])
         self.fastest = fastest if fastest and "stopped" not in fastest else None
@@ -37,14 +38,16 @@ def test_peer(workload, peer, measure, benchmark):
     # the one that led in the saved runs gets as many rounds as graphreg.
     leads = workload.fastest and workload.fastest["contender"] == peer
     limit = workload.fastest["seconds"] if workload.fastest and not leads else LONGEST_SECONDS
-    with closing(PeerProcess(peer, workload.A, workload.B)) as process:
+    B = workload.B - workload.A @ workload.start
+    with closing(PeerProcess(peer, workload.A, B)) as process:
         rounds = ROUNDS if leads else 1
         if not measure(workload.name, peer, lambda: process.solve_within(limit), rounds=rounds):
             benchmark.extra_info["stopped"] = True
             return
         X = process.solution()
-    residual = relative_residual(workload.A, X, workload.B)
-    benchmark.extra_info.update(residual=residual, error=float(abs(X - workload.reference).max()))
+    residual = relative_residual(workload.A, X, B)
+    error = float(abs(workload.start + X - workload.reference).max())
+    benchmark.extra_info.update(residual=residual, error=error)
     # Peers stop on their own estimates, which may be somewhat off.
     if residual <= 10 * TOL:
         workload.fastest = {"contender": peer, "seconds": benchmark.stats["min"]}

@@ -17,6 +17,8 @@ class Case:
     columns: int = 1
     labels: int = 100
     gamma: float = 0  # 0 interpolates
+    one_hot: bool = True  # otherwise the columns are independent normal values
+    from_labels: bool = False  # whether peers start at the labels, and measure from there
 
 
 CASES = {
@@ -30,10 +32,16 @@ CASES = {
     "points-2d-100k": Case(workloads.point_cloud, (100_000, 2), columns=3, labels=50_000),
     "points-3d-50k": Case(workloads.point_cloud, (50_000, 3), columns=100, labels=1000),
     "points-8d-100k": Case(workloads.point_cloud, (100_000, 8), labels=10, gamma=1e-8),
+    "points-8d-100k-from-labels": Case(
+        workloads.point_cloud, (100_000, 8), labels=10, gamma=1e-8, from_labels=True
+    ),
     "contrast-3d-216k": Case(workloads.contrast_grid, (60, 3, 6), columns=2),
     "grid-2d-250k": Case(workloads.contrast_grid, (500, 2, 0), labels=10),
     "mesh-250k": Case(workloads.mesh, (250_000,), columns=3, gamma=100),
     "roads-250k": Case(workloads.roads, (250_000,), columns=2, labels=1000),
+    "roads-250k-independent": Case(
+        workloads.roads, (250_000,), columns=3, labels=1000, one_hot=False
+    ),
     "power-law-200k": Case(workloads.power_law, (200_000, 3), labels=2000, gamma=1e-3),
     "path-1m": Case(workloads.weighted_path, (1_000_000,), labels=10),
     "tree-500k": Case(workloads.weighted_tree, (500_000,), columns=3),
@@ -65,7 +73,10 @@ class Problem:
         if is_mnist and case.columns == 10:
             classes = workloads.load_mnist(data_folder)[1][self.vertices]
         one_hot = (classes[:, None] == np.arange(case.columns)).astype(float)
-        self.values = one_hot - one_hot.mean(axis=0)
+        values = one_hot if case.one_hot else rng.normal(size=one_hot.shape)
+        self.values = values - values.mean(axis=0)
+        self.start = np.zeros((self.matrix.shape[0], case.columns))
+        self.start[self.vertices] = case.from_labels * self.values
 
     def solve(self, graph=None, **options):
         """graphreg's solution; from the SciPy matrix unless a `Graph` is given."""

@@ -150,6 +150,18 @@ def test_no_entry_of_a_long_row_escapes_the_checks(entry):
     assert repeated.degrees[leaf + 1] == 2
 
 
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.coo_array, sp.csr_array])
+@pytest.mark.parametrize("rule", [None, "mean", "max", "min"])
+def test_every_form_is_symmetrized_alike(form, rule):
+    rng = np.random.default_rng(0)
+    matrix = rng.random((200, 200)) * (rng.random((200, 200)) < 0.9)
+    if rule is None:
+        matrix = (matrix + matrix.T) * (1 + 1e-14 * rng.random((200, 200)))
+    expected = getattr(np, rule or "mean")([matrix, matrix.T], axis=0)
+    np.fill_diagonal(expected, 0)
+    assert_allclose(dense(gr.Graph(form(matrix), symmetrize=rule)), expected, rtol=1e-15)
+
+
 def test_asymmetry_from_rounding_is_mended(weights):
     weights.data[::3] *= 1 + 1e-14
     result = dense(gr.Graph(weights))

@@ -51,17 +51,15 @@ Graph from_dense(const Array<T>& matrix, const MatrixRules& rules, const Executi
   }
   const Index n = Index(matrix.shape(0));
   return run_released(execution, [&](Runtime& runtime) {
-    const Csr csr = compress(n, matrix.data(), runtime);
-    return Graph::from_rows(csr.view(), csr.columns.size(), rules, runtime);
+    return Graph::from_dense(n, matrix.data(), rules, runtime);
   });
 }
 
 Graph from_entries(Index n, const Array<Index>& rows, const Array<Index>& columns,
                    const Weights& data, const MatrixRules& rules, const Execution& execution) {
   const Entries entries = entries_of(n, rows, columns, data);
-  return run_released(execution, [&](Runtime& runtime) {
-    return Graph(assemble_matrix(entries, rules, runtime).view(), runtime);
-  });
+  return run_released(
+      execution, [&](Runtime& runtime) { return Graph::from_entries(entries, rules, runtime); });
 }
 
 Graph from_edges(Index n, const Array<Index>& sources, const Array<Index>& targets,

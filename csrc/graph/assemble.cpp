@@ -20,22 +20,39 @@ double weight_of(const Entries& entries, Offset e) {
   return entries.weights ? std::abs(entries.weights[e]) : 1.0;
 }
 
-// Calls visit(vertex, incidence) for both ends of each entry. A thread reads all entries but visits
-// only its own vertices, which is faster than scattering with atomics.
+void check_entries(const Entries& entries, Runtime& runtime) {
+  const Index n = entries.n;
+  require_memory(48.0 * n + 44.0 * double(entries.count), message("A graph of ", n, " vertices"));
+  runtime.for_each(entries.count, [&](Offset e) {
+    check_edge(entries.sources[e], entries.targets[e], entries.weights ? entries.weights[e] : 1, n);
+  });
+}
+
+// Calls visit(e, owns) for each entry, last to first, on every thread. A thread may touch only the
+// vertices that it owns, which is faster than scattering with atomics.
 template <class Visit>
-void for_incidences(const Entries& entries, Runtime& runtime, const Visit& visit) {
+void for_entries(const Entries& entries, Runtime& runtime, const Visit& visit) {
   const Offset owners = entries.count < (1 << 15) ? 1 : runtime.threads();
   runtime.for_tasks(owners, [&](Offset owner, int) {
     const Offset begin = entries.n * owner / owners;
     const Index owned = Index(entries.n * (owner + 1) / owners - begin);
-    for (Offset e = 0; e < entries.count; ++e) {
-      if (e % 4096 == 0) runtime.poll();
-      const Index source = entries.sources[e], target = entries.targets[e];
-      if (source == target) continue;
-      const double weight = weight_of(entries, e);
-      if (is_vertex(source - begin, owned)) visit(source, Incidence{target, weight});
-      if (is_vertex(target - begin, owned)) visit(target, Incidence{source, -weight});
+    const auto owns = [&](Index vertex) { return is_vertex(vertex - begin, owned); };
+    for (Offset e = entries.count - 1; e >= 0; --e) {
+      if (e % 4096 == 4095) runtime.poll();
+      visit(e, owns);
     }
+  });
+}
+
+// Calls visit(vertex, incidence) for both ends of each entry.
+template <class Visit>
+void for_incidences(const Entries& entries, Runtime& runtime, const Visit& visit) {
+  for_entries(entries, runtime, [&](Offset e, const auto& owns) {
+    const Index source = entries.sources[e], target = entries.targets[e];
+    if (source == target) return;
+    const double weight = weight_of(entries, e);
+    if (owns(source)) visit(source, Incidence{target, weight});
+    if (owns(target)) visit(target, Incidence{source, -weight});
   });
 }
 
@@ -43,10 +60,7 @@ void for_incidences(const Entries& entries, Runtime& runtime, const Visit& visit
 template <class EdgeWeight>
 Csr assemble(const Entries& entries, Runtime& runtime, const EdgeWeight& edge_weight) {
   const Index n = entries.n;
-  require_memory(48.0 * n + 44.0 * double(entries.count), message("A graph of ", n, " vertices"));
-  runtime.for_each(entries.count, [&](Offset e) {
-    check_edge(entries.sources[e], entries.targets[e], entries.weights ? entries.weights[e] : 1, n);
-  });
+  check_entries(entries, runtime);
 
   // Filling each row from its end leaves `starts` at the beginnings.
   Buffer<Offset> starts(Offset(n) + 1, 0);
@@ -88,6 +102,30 @@ Csr assemble(const Entries& entries, Runtime& runtime, const EdgeWeight& edge_we
 
 }  // namespace
 
+void MatrixRules::refuse_asymmetry(Index i, Index j, double there, double back) {
+  throw InvalidEdge(i, j,
+                    message("has weight ", there, " one way and ", back,
+                            " the other, so the matrix is not symmetric; pass it to Graph with "
+                            "symmetrize=\"mean\", \"max\" or \"min\""));
+}
+
+Csr group_by_source(const Entries& entries, Runtime& runtime) {
+  check_entries(entries, runtime);
+  Buffer<Offset> left(entries.n, 0, runtime);
+  for_entries(entries, runtime, [&](Offset e, const auto& owns) {
+    if (owns(entries.sources[e])) ++left[entries.sources[e]];
+  });
+  Csr rows = Csr::with_row_lengths(entries.n, [&](Index i) { return left[i]; }, runtime);
+  runtime.for_each(entries.n, [&](Offset i) { left[i] = rows.offsets[i + 1]; });
+  for_entries(entries, runtime, [&](Offset e, const auto& owns) {
+    if (!owns(entries.sources[e])) return;
+    const Offset place = --left[entries.sources[e]];
+    rows.columns[place] = entries.targets[e];
+    rows.weights[place] = weight_of(entries, e);
+  });
+  return rows;
+}
+
 Csr assemble_matrix(const Entries& entries, const MatrixRules& rules, Runtime& runtime) {
   return assemble(entries, runtime, [&](Index vertex, Run run) {
     double sides[2] = {0, 0};
@@ -95,17 +133,7 @@ Csr assemble_matrix(const Entries& entries, const MatrixRules& rules, Runtime& r
       double& side = sides[std::signbit(entry.weight)];
       side = std::abs(entry.weight) + (rules.repeats == Merge::kSum ? side : 0);
     }
-    const auto [low, high] = std::minmax(sides[0], sides[1]);
-    if (rules.symmetrize == Merge::kMax) return high;
-    if (rules.symmetrize == Merge::kMin) return low;
-    if (rules.symmetrize == Merge::kEqual &&
-        high - low > rules.rounding * high + std::numeric_limits<double>::min()) {
-      throw InvalidEdge(vertex, run[0].neighbor,
-                        message("has weight ", sides[0], " one way and ", sides[1],
-                                " the other, so the matrix is not symmetric; pass it to Graph with "
-                                "symmetrize=\"mean\", \"max\" or \"min\""));
-    }
-    return high - (high - low) / 2;
+    return rules.edge_weight(vertex, run[0].neighbor, sides[0], sides[1]);
   });
 }
 

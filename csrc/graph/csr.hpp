@@ -63,23 +63,28 @@ Csr reweighted(const CsrView& rows, Runtime& runtime, const Weight& weight) {
   return result;
 }
 
-// The entries of a row-major n x n matrix that are not zero.
-template <class T>
-Csr compress(Index n, const T* matrix, Runtime& runtime) {
+// Those of the n x n numbers entry(i, j) that are not zero.
+template <class Entry>
+Csr compress(Index n, const Entry& entry, Runtime& runtime) {
   const auto for_dense_rows = [&](const auto& body) {
-    runtime.for_ranges(n, 1 + (1 << 16) / (Offset(n) + 1), [&](Offset begin, Offset end, int) {
-      for (Offset i = begin; i < end; ++i) body(i, matrix + i * n);
+    runtime.for_ranges(n, 8 + (1 << 16) / (Offset(n) + 1), [&](Offset begin, Offset end, int) {
+      for (Index i = Index(begin); i < end; ++i) body(i);
     });
   };
   Buffer<Index> lengths(n);
-  for_dense_rows(
-      [&](Offset i, const T* row) { lengths[i] = n - Index(std::count(row, row + n, 0)); });
+  for_dense_rows([&](Index i) {
+    Index length = 0;
+    for (Index j = 0; j < n; ++j) length += entry(i, j) != 0;
+    lengths[i] = length;
+  });
   Csr csr = Csr::with_row_lengths(n, [&](Index i) { return lengths[i]; }, runtime);
-  for_dense_rows([&](Offset i, const T* row) {
-    for (Offset j = 0, e = csr.offsets[i], end = csr.offsets[i + 1]; j < n && e < end; ++j) {
-      csr.columns[e] = Index(j);
-      csr.weights[e] = double(row[j]);
-      e += row[j] != 0;
+  for_dense_rows([&](Index i) {
+    Offset e = csr.offsets[i];
+    for (Index j = 0; j < n && e < csr.offsets[i + 1]; ++j) {
+      const double weight = double(entry(i, j));
+      csr.columns[e] = j;
+      csr.weights[e] = weight;
+      e += weight != 0;
     }
   });
   return csr;

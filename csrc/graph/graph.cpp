@@ -1,5 +1,7 @@
 #include "graph/graph.hpp"
 
+#include <optional>
+
 #include "base/errors.hpp"
 #include "base/machine.hpp"
 #include "graph/inspect.hpp"
@@ -10,18 +12,54 @@ Graph::Graph(const CsrView& symmetric, Runtime& runtime, bool may_have_loops)
     : ordering_(breadth_first_ordering(symmetric, runtime)),
       csr_(renumber(symmetric, may_have_loops, ordering_, runtime)) {}
 
-Graph Graph::from_rows(const CsrView& rows, Offset stored, const MatrixRules& rules,
-                       Runtime& runtime) {
+namespace {
+
+// Most matrices are symmetric and tidy already, and need no assembly.
+std::optional<Graph> as_they_are(const CsrView& rows, Offset stored, Runtime& runtime) {
   require_memory(32.0 * rows.n + 12.0 * double(stored),
                  message("A graph of ", rows.n, " vertices"));
   const RowsFound found = inspect_rows(rows, stored, runtime);
-  if (found.are_usable) return Graph(rows, runtime, found.have_loops);
+  if (!found.are_usable) return {};
+  return Graph(rows, runtime, found.have_loops);
+}
+
+std::optional<Graph> as_they_are(const Csr& rows, Runtime& runtime) {
+  return as_they_are(rows.view(), rows.columns.size(), runtime);
+}
+
+}  // namespace
+
+Graph Graph::from_entries(const Entries& entries, const MatrixRules& rules, Runtime& runtime) {
+  if (rules.symmetrize == Merge::kEqual) {
+    if (auto graph = as_they_are(group_by_source(entries, runtime), runtime)) {
+      return std::move(*graph);
+    }
+  }
+  return Graph(assemble_matrix(entries, rules, runtime).view(), runtime, false);
+}
+
+template <class T>
+Graph Graph::from_dense(Index n, const T* matrix, const MatrixRules& rules, Runtime& runtime) {
+  const auto entry = [=](Index i, Index j) { return matrix[Offset(i) * n + j]; };
+  if (auto graph = as_they_are(compress(n, entry, runtime), runtime)) return std::move(*graph);
+  const auto merged = [&](Index i, Index j) {
+    return rules.edge_weight(i, j, entry(i, j), entry(j, i));
+  };
+  return Graph(compress(n, merged, runtime).view(), runtime);
+}
+template Graph Graph::from_dense(Index, const double*, const MatrixRules&, Runtime&);
+template Graph Graph::from_dense(Index, const float*, const MatrixRules&, Runtime&);
+template Graph Graph::from_dense(Index, const std::uint8_t*, const MatrixRules&, Runtime&);
+
+Graph Graph::from_rows(const CsrView& rows, Offset stored, const MatrixRules& rules,
+                       Runtime& runtime) {
+  if (auto graph = as_they_are(rows, stored, runtime)) return std::move(*graph);
   Buffer<Index> sources(rows.entries());
   for_rows(rows, runtime, [&](Index i, int) {
     std::fill(sources.data() + rows.offsets[i], sources.data() + rows.offsets[i + 1], i);
   });
   const Entries entries{rows.n, rows.entries(), sources.data(), rows.columns, rows.weights};
-  return Graph(assemble_matrix(entries, rules, runtime).view(), runtime);
+  return Graph(assemble_matrix(entries, rules, runtime).view(), runtime, false);
 }
 
 Index Graph::component_at(Index position) const {

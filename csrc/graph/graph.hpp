@@ -15,6 +15,10 @@ class Graph {
   // From untrusted rows, whose arrays hold `stored` entries.
   static Graph from_rows(const CsrView& rows, Offset stored, const MatrixRules& rules,
                          Runtime& runtime);
+  static Graph from_entries(const Entries& entries, const MatrixRules& rules, Runtime& runtime);
+  // From a row-major n x n matrix of double, float or std::uint8_t.
+  template <class T>
+  static Graph from_dense(Index n, const T* matrix, const MatrixRules& rules, Runtime& runtime);
 
   Index n_vertices() const { return Index(ordering_.position_of.size()); }
   Offset n_edges() const { return csr_.columns.size() / 2; }

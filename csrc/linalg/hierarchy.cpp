@@ -77,8 +77,8 @@ std::vector<Level> levels_of_expander(const LevelGraph& graph, Runtime& runtime)
   levels.emplace_back(graph, order, 0, runtime, true);
   if (!sweeps_suffice(levels[0], runtime)) return {};
   const Offset no_edges[2] = {0, 0};
-  levels.emplace_back(LevelGraph::borrow({1, no_edges}, 1, runtime), as_numbered(1, runtime), levels[0].parts.size(),
-                      runtime);
+  levels.emplace_back(LevelGraph::borrow({1, no_edges}, 1, runtime), as_numbered(1, runtime),
+                      levels[0].parts.size(), runtime);
   levels[0].link(Buffer<Index>(graph.n, 0, runtime), order, levels[1], runtime);
   return levels;
 }

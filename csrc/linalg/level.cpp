@@ -92,7 +92,8 @@ void fill_slice(const LevelGraph& graph, Range part, Range phase, Index first, L
 
 }  // namespace
 
-Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Offset finer_parts, Runtime& runtime, bool in_phases)
+Level::Level(const LevelGraph& graph, const Buffer<Index>& order, Offset finer_parts,
+             Runtime& runtime, bool in_phases)
     : n(graph.n), entries(graph.entries), source_of(n), position_of(n) {
   // An odd number of cache lines keeps the vectors out of each other's cache sets.
   const Offset rows_with_spares = ((Offset(n) / 16 + 2 + finer_parts) | 1) * 16;

@@ -55,6 +55,7 @@ Goal AnchoredSystem::goal(const PerColumn& scale, const Result& references) cons
     if (sum_weights_[c] != 0) norm = std::min(norm, references.sum_reference / terms);
     norm *= options_.tol;
   }
+  if (waived_) result.residual[*waived_] = std::numeric_limits<double>::infinity();
   return result;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "linalg/refine.hpp"
 #include "linalg/setup.hpp"
 
@@ -51,6 +53,8 @@ class AnchoredSystem {
   // Holds the sum of the columns, each times its weight, to the same goals as they. So a column
   // that is such a sum needs no solve of its own.
   void also_solve_sum(const PerColumn& weights) { sum_weights_ = weights; }
+  // Holds this column, if any, to the goal on its error alone.
+  void waive_residual(std::optional<int> column) { waived_ = column; }
 
   // x must be zero on the rows that are not held. It ends with a relative residual of at most tol,
   // and with errors estimated below 10 tol times `scale` or its largest value, whichever is larger.
@@ -68,6 +72,7 @@ class AnchoredSystem {
   Buffer<double> anchors_;
   SolveOptions options_;
   PerColumn sum_weights_{};
+  std::optional<int> waived_;
   Method method_;
   std::unique_ptr<Corrector> corrector_;
 };

@@ -80,6 +80,8 @@ class FirstPower {
       }
     }
     if (needs_response) runtime_.for_each(b.rows(), [&](Offset i) { b[i][count] = source_; });
+    // Only a small multiple of the response is used, and the sum's residual is confirmed below.
+    system_.waive_residual(needs_response ? std::optional(count) : std::nullopt);
 
     PerColumn scale{};
     std::fill_n(scale.begin(), count, 1);
