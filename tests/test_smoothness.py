@@ -148,6 +148,15 @@ def test_what_would_take_too_long_in_them_is_an_error(solver):
         regularize(gallery.path(300), range(30), np.arange(30) % 2, 0, gr.Heat(1e5), solver=solver)
 
 
+def test_a_fit_that_would_take_an_hour_is_refused_before_it_starts():
+    rng, stages = np.random.default_rng(8), set()
+    graph, vertices = gallery.grid(200, 200), rng.choice(40_000, 4000, replace=False)
+    problem = graph, vertices, rng.random(4000), 0, gr.Laplacian(8)
+    with pytest.raises(gr.ConvergenceError, match="max_iter"):
+        regularize(*problem, progress=lambda stage, _: stages.add(stage))
+    assert "eigenvectors" not in stages
+
+
 def test_an_answer_past_the_range_of_float64_is_an_error():
     with pytest.raises(gr.ConvergenceError, match="ill-conditioned"):
         regularize(gallery.path(4, [1e9, 1e9, 1e-305]), [0, 1], [0, 1], 0, gr.Laplacian(2), False)

@@ -120,7 +120,7 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
     count = lacks_series && tried == spectrum_.size() && tried < std::min(1000, a_->n())
                 ? std::min(2 * tried + 16, a_->n())
                 : next_count(tried, best.report.error, fit, penalty, runtime);
-    if (count == 0 || spectrum_.cost(count) == INFINITY) return best;
+    if (count == 0 || spectrum_.cost(count) > time_limit()) return best;
   }
 }
 

@@ -22,6 +22,9 @@ class KernelForm {
   const Operator& laplacian() const { return *a_; }
   const SolveOptions& options() const { return options_; }
 
+  // Rough nanoseconds past which work is refused: five minutes, unless the caller has set max_iter,
+  // and on a very large graph some thousands of solves.
+  double time_limit() const { return 1.5e7 * options_.max_iterations + 3000 * a_->solve_cost(1); }
   // Rough nanoseconds of solve().
   double cost(const Fit& fit, const Penalty& penalty, Runtime& runtime);
   Attempt solve(const Fit& fit, const Penalty& penalty, Runtime& runtime);

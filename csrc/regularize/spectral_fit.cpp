@@ -71,11 +71,12 @@ bool SpectralFit::by_fast_forms(const std::vector<VertexPlan>& plans, double ker
       return plan.cost() <= allowed && offer_estimated(plan.run(int(steps)));
     });
   };
+  const double limit = kernel_form_.time_limit();
+  if (kernel_cost > limit) return by_vertices(limit);
   if (by_vertices(kernel_cost)) return true;
-  if (kernel_cost == INFINITY) return false;
   // The two forms are hurt by different things, so one may do what the other could not.
   return offer_estimated(kernel_form_.solve_once(fit_, penalty_, runtime_)) ||
-         by_vertices(10 * kernel_cost + 1e8);
+         by_vertices(std::min(10 * kernel_cost + 1e8, limit));
 }
 
 Attempt SpectralFit::with_care(double usual, const std::function<bool()>& fast) {
@@ -86,7 +87,7 @@ Attempt SpectralFit::with_care(double usual, const std::function<bool()>& fast) 
   }
   // The heat kernel is bounded, so faint ties do it no harm.
   const bool is_faint = penalty_.power() > 0 && a_.hangs_by(Operator::kFaint, runtime_);
-  if (is_faint && in_subspace(20 * usual + 1e9)) return std::move(best_);
+  if (is_faint && in_subspace(std::min(20 * usual + 1e9, kernel_form_.time_limit()))) return std::move(best_);
   // The fast forms cannot do in a double what elimination could not.
   if (!has_eliminated_all_ && fast()) return std::move(best_);
   if (!in_subspace(patience())) in_wide_numbers(patience());

@@ -93,8 +93,8 @@ class Solve:
             raise ConvergenceError(
                 f"this problem is too ill-conditioned to solve to tol={self.tol:g} in float64: the "
                 f"error may be {size} the labels' range. Use a lower power or a shorter time, "
-                "normalized=True, more regularization, or a larger tol. A larger max_iter gives "
-                "wider arithmetic more time",
+                "normalized=True, more regularization, or a larger tol. A larger max_iter lets "
+                "slower methods run",
                 solution,
             )
         if not outcome.converged:
