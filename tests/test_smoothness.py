@@ -225,6 +225,14 @@ def test_an_own_laplacian_is_solved_as_one(gamma, mean_zero):
     assert_allclose(found.values, oracles.subtraction_free(other, *labels, mean_zero), atol=1e-6)
 
 
+def test_a_stiff_own_matrix_with_a_cheap_factor_is_factorised():
+    graph, labels = gr.Graph(gallery.points(8000, np.random.default_rng(0), k=10)), ([0, 1], [0, 1])
+    found = gr.interpolate(graph, *labels, smoothness=gr.Laplacian(2).matrix(graph), max_iter=1000)
+    assert found.report.solver == "cholesky"
+    expected = gr.interpolate(graph, *labels, smoothness=gr.Laplacian(2))
+    assert_allclose(found.values, expected.values, atol=1e-5)
+
+
 def test_an_own_laplacian_may_cut_a_component():
     matrix = gr.Laplacian().matrix(gallery.beside(gallery.path(2), gallery.path(2)))
     result = gr.tikhonov(gallery.path(4), [0, 3], [-1, 1], 0.5, smoothness=matrix)

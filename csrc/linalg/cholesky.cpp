@@ -58,9 +58,14 @@ Matrix upper_triangle(const CsrView& graph, const double* anchors, const Elimina
   return matrix;
 }
 
+struct Fill {
+  double entries, operations;
+};
+
 // Counts the factor's entries on its elimination tree, and gives up as soon as they cannot fit.
-double count_fill(const Matrix& upper, Runtime& runtime) {
+Fill count_fill(const Matrix& upper, Runtime& runtime) {
   std::vector<Index> parents(upper.cols(), -1), visited_by(upper.cols(), -1);
+  std::vector<Index> heights(upper.cols());
   Offset entries = 0, next_check = 1 << 22;
   for (Index column = 0; column < upper.cols(); ++column) {
     visited_by[column] = column;
@@ -68,6 +73,7 @@ double count_fill(const Matrix& upper, Runtime& runtime) {
       for (Index i = entry.index(); visited_by[i] != column; i = parents[i], ++entries) {
         if (parents[i] < 0) parents[i] = column;
         visited_by[i] = column;
+        ++heights[i];
       }
     }
     if (entries < next_check) continue;
@@ -75,7 +81,9 @@ double count_fill(const Matrix& upper, Runtime& runtime) {
     require_factor_fits(double(entries));
     runtime.poll();
   }
-  return double(entries);
+  double operations = 0;
+  for (const double height : heights) operations += height * height;
+  return {double(entries), operations};
 }
 
 // Whether a few rows show that neither of FillBound's figures can be of use, as on most graphs.
@@ -139,6 +147,14 @@ EliminationOrder elimination_order(const CsrView& graph, const FillBound& bound,
   return order;
 }
 
+double count_operations(const CsrView& graph, const EliminationOrder& order, Runtime& runtime) {
+  try {
+    return count_fill(upper_triangle(graph, nullptr, order, runtime), runtime).operations;
+  } catch (const TooLarge&) {
+    return std::numeric_limits<double>::infinity();
+  }
+}
+
 // Exposes the factorisation of a matrix that is already ordered, which spares Eigen two copies.
 struct Cholesky::Factor
     : Eigen::SimplicialLDLT<Matrix, Eigen::Upper, Eigen::NaturalOrdering<Index>> {
@@ -155,7 +171,7 @@ Cholesky::Cholesky(const CsrView& graph, const double* anchors,
     : anchors_(anchors, anchors + graph.n), order_(std::move(order)) {
   auto upper = std::make_shared<Matrix>();
   upper_triangle(graph, anchors, *order_, runtime).swap(*upper);
-  const bool is_long = graph.n > 500 && count_fill(*upper, runtime) > 3e5;
+  const bool is_long = graph.n > 500 && count_fill(*upper, runtime).entries > 3e5;
   factor_ =
       run_interruptibly(is_long, runtime, [upper] { return std::make_shared<Factor>(*upper); });
   if (factor_->info() != Eigen::Success) {

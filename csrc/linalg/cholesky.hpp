@@ -17,6 +17,8 @@ struct FillBound {
 // The position of each row in an order of elimination that keeps the factor sparse.
 using EliminationOrder = std::vector<Index>;
 EliminationOrder elimination_order(const CsrView& graph, const FillBound& bound, Runtime& runtime);
+// What a factorisation in that order takes, or infinity if the factor cannot fit.
+double count_operations(const CsrView& graph, const EliminationOrder& order, Runtime& runtime);
 
 // Eigen's sparse LDL^T of L + diag(anchors). It is immutable, so threads may share one.
 class Cholesky {

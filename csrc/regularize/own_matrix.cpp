@@ -1,5 +1,7 @@
 #include "regularize/own_matrix.hpp"
 
+#include <optional>
+
 #include "base/errors.hpp"
 #include "graph/invalid_edge.hpp"
 #include "regularize/vertex_form.hpp"
@@ -7,6 +9,9 @@
 
 namespace graphreg {
 namespace {
+
+// This many of Jacobi's iterations take about as long as finding an order of elimination.
+constexpr double kIterationsOfOrdering = 300;
 
 // One component's part of S, divided by `unit`. Like any symmetric matrix, it is a Laplacian with
 // weights of either sign plus a diagonal, so the solver's kernels and factorisation serve it.
@@ -79,9 +84,8 @@ struct SignedLaplacian {
       "formed");
 }
 
-Cholesky factorise(const CsrView& edges, const Vector& excess, const FillBound& fill,
-                   Runtime& runtime) {
-  const auto order = std::make_shared<EliminationOrder>(elimination_order(edges, fill, runtime));
+Cholesky factorise(const CsrView& edges, const Vector& excess,
+                   std::shared_ptr<const EliminationOrder> order, Runtime& runtime) {
   try {
     Cholesky factor(edges, excess.data(), order, runtime);
     if (factor.is_definite()) return factor;
@@ -106,20 +110,32 @@ Report regularize_own_matrix(const LabelledComponent& component, double gamma, c
     const Vector diagonal = s.diagonal + form.anchors;
     if (diagonal.minCoeff() <= 0) refuse_as_indefinite();
 
-    // Jacobi's preconditioner gets about as long as a factorisation could take.
+    form.precondition = [&](DenseIn r) -> Dense {
+      return diagonal.cwiseInverse().asDiagonal() * r;
+    };
+    // An answer if it converged, or has had all the iterations that the caller allows.
+    const auto by_jacobi = [&](double limit) -> std::optional<Attempt> {
+      const int most = int(std::min<double>(limit, options.max_iterations));
+      Attempt attempt = form.solve(fit, options.tol, most, runtime);
+      const bool is_final = options.method == Method::kCg || attempt.report.converged ||
+                            attempt.report.iterations == options.max_iterations;
+      return is_final ? std::optional(std::move(attempt)) : std::nullopt;
+    };
+    if (options.method == Method::kCg) return *by_jacobi(INFINITY);
+
+    // Jacobi's preconditioner gets about as long as each of the two steps of a factorisation.
     const FillBound fill(edges, runtime);
-    const double affordable = fill.with_best_order / 30 / double(edges.entries() + 30.0 * edges.n);
-    if (options.method == Method::kCg || (options.method == Method::kAuto && affordable > 50)) {
-      form.precondition = [&](DenseIn r) -> Dense {
-        return diagonal.cwiseInverse().asDiagonal() * r;
-      };
-      const double limit = options.method == Method::kCg ? INFINITY : affordable;
-      Attempt attempt = form.solve(fit, options.tol,
-                                   int(std::min<double>(limit, options.max_iterations)), runtime);
-      const bool ran_out = attempt.report.iterations == options.max_iterations;
-      if (attempt.report.converged || options.method == Method::kCg || ran_out) return attempt;
+    const double iteration = 4 * double(edges.entries() + 30.0 * edges.n);
+    const bool is_open = options.method == Method::kAuto && fill.with_best_order > 400 * iteration;
+    if (is_open) {
+      if (auto attempt = by_jacobi(kIterationsOfOrdering)) return *std::move(attempt);
     }
-    const Cholesky factor = factorise(edges, s.excess + form.anchors, fill, runtime);
+    const auto order = std::make_shared<EliminationOrder>(elimination_order(edges, fill, runtime));
+    const double affordable = is_open ? count_operations(edges, *order, runtime) / iteration : 0;
+    if (affordable > 2 * kIterationsOfOrdering) {
+      if (auto attempt = by_jacobi(affordable)) return *std::move(attempt);
+    }
+    const Cholesky factor = factorise(edges, s.excess + form.anchors, order, runtime);
     form.precondition = [&](DenseIn r) {
       return s.by_blocks(r, runtime, [&](const Block& in, Block& out) {
         factor.add_solution(in[0], out, runtime);
