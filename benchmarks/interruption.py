@@ -56,8 +56,8 @@ class Inputs:
     def many_labels(self, count):
         return np.arange(count), self.random(count)
 
-    def uneven(self):
-        return gr.Graph(self.matrix.power(12))
+    def uneven(self, n=None):
+        return gr.Graph(self.graph(n).adjacency.power(12))
 
     @cached_property
     def classifier(self):
@@ -127,6 +127,8 @@ CALLS = {
     "tikhonov, L^2": lambda x: (smooth(gr.Laplacian(2)), x.graph(), *x.column),
     "tikhonov, L^8": lambda x: (smooth(gr.Laplacian(8, True)), x.graph(), *x.column),
     "tikhonov, L^8 dense": lambda x: (smooth(gr.Laplacian(8)), x.graph(4000), *x.many_labels(3000)),
+    "tikhonov, L^2 uneven": lambda x: (smooth(gr.Laplacian(2)), x.uneven(x.n // 20), *x.column),
+    "tikhonov, L^8 uneven": lambda x: (smooth(gr.Laplacian(8)), x.uneven(1000), *x.column),
     "tikhonov, Heat": lambda x: (smooth(gr.Heat(5)), x.graph(), *x.column),
     "tikhonov, own matrix": lambda x: (
         smooth(gr.Laplacian().matrix(x.matrix)),
