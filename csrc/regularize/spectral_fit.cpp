@@ -87,7 +87,8 @@ Attempt SpectralFit::with_care(double usual, const std::function<bool()>& fast) 
   }
   // The heat kernel is bounded, so faint ties do it no harm.
   const bool is_faint = penalty_.power() > 0 && a_.hangs_by(Operator::kFaint, runtime_);
-  if (is_faint && in_subspace(std::min(20 * usual + 1e9, kernel_form_.time_limit()))) return std::move(best_);
+  if (is_faint && in_subspace(std::min(20 * usual + 1e9, kernel_form_.time_limit())))
+    return std::move(best_);
   // The fast forms cannot do in a double what elimination could not.
   if (!has_eliminated_all_ && fast()) return std::move(best_);
   if (!in_subspace(patience())) in_wide_numbers(patience());
