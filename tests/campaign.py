@@ -126,8 +126,8 @@ def check_answer(problem, rng):
     if method.keeps_labels:
         assert_array_equal(answer[vertices], values)
     if method.stays_in_range:
-        assert not (answer < values.min(axis=0) - 1e-7).any()
-        assert not (answer > values.max(axis=0) + 1e-7).any()
+        assert not (answer < values.min(axis=0)).any()
+        assert not (answer > values.max(axis=0)).any()
     restate = RESTATEMENTS[rng.integers(len(RESTATEMENTS))]
     if restate is as_a_sum and not method.stays_in_range and problem.decades > 2:
         restate = renumbered  # the parts' answers may be far larger than their sum

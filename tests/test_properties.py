@@ -13,6 +13,11 @@ def test_generated_problems(name):
             campaign.check(seed)
 
 
+@pytest.mark.parametrize("seed", [207591, 211884, 239628, 275763])
+def test_errors_do_not_take_harmonic_values_out_of_the_labels_range(seed):
+    campaign.check(seed)
+
+
 @pytest.mark.parametrize("seed", [11608, 23420, 71296, 83876, 102188, 108188])
 @pytest.mark.parametrize("solver", ["auto", "cg"])
 def test_faint_clusters_that_hide_a_powers_error_from_its_estimates(seed, solver):

@@ -47,13 +47,10 @@ class ComponentSolver {
   }
 
   Report solve(int c, ComponentResult& result) {
-    double low = INFINITY, high = -INFINITY;
-    for (const auto& label : component_.labels) {
-      low = std::min(low, label.values[c]), high = std::max(high, label.values[c]);
-    }
+    const bool varies = centring_.spread(c) > 0;
     Report report;
-    set_start(c, low, high);
-    if (low < high && minimizer_) {
+    set_start(c);
+    if (varies && minimizer_) {
       const auto progress = [&](double fraction) {
         const double done = (c + fraction) / component_.columns;
         component_.focus(runtime_, done, done);
@@ -67,10 +64,10 @@ class ComponentSolver {
           std::max(result.linear_iterations, minimizer_->effort().linear_iterations);
     }
     runtime_.for_each(component_.n, [&](Offset i) {
-      component_.output(Index(i))[c] = std::clamp(centring_.restored(c, x_[i]), low, high);
+      component_.output(Index(i))[c] = centring_.within_range(c, centring_.restored(c, x_[i]));
     });
     for (const auto& [row, values] : component_.labels) component_.output(row)[c] = values[c];
-    if (low < high) {
+    if (varies) {
       result.energies[c] = minimizer_ ? publish(c, minimizer_->certificate())
                                       : publish(c, {network_, problem_.m, x_, nullptr, runtime_});
     }
@@ -78,11 +75,11 @@ class ComponentSolver {
   }
 
  private:
-  void set_start(int c, double low, double high) {
+  void set_start(int c) {
     runtime_.for_each(component_.n, [&](Offset i) {
       const Offset at = Offset(component_.vertex(Index(i))) * component_.columns + c;
       const bool given = problem_.start && !std::isnan(problem_.start[at]);
-      x_[i] = given ? centring_.centred(c, std::clamp(problem_.start[at], low, high)) : 0;
+      x_[i] = given ? centring_.centred(c, centring_.within_range(c, problem_.start[at])) : 0;
     });
     for (const auto& [row, values] : component_.labels) x_[row] = centring_.centred(c, values[c]);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -12,7 +13,10 @@ namespace graphreg {
 class Centring {
  public:
   explicit Centring(const LabelledComponent& component)
-      : means_(component.columns, 0), spreads_(component.columns, 0) {
+      : means_(component.columns, 0),
+        spreads_(component.columns, 0),
+        least_(component.columns, INFINITY),
+        greatest_(component.columns, -INFINITY) {
     // Summing differences from the first label keeps the mean of equal labels exact.
     const double* const first = component.labels[0].values;
     const double share = 1.0 / double(component.labels.size());
@@ -20,6 +24,8 @@ class Centring {
       for (int c = 0; c < component.columns; ++c) {
         means_[c] += (label.values[c] - first[c]) * share;
         spreads_[c] = std::max(spreads_[c], std::abs(label.values[c] - first[c]));
+        least_[c] = std::min(least_[c], label.values[c]);
+        greatest_[c] = std::max(greatest_[c], label.values[c]);
       }
     }
     for (int c = 0; c < component.columns; ++c) means_[c] += first[c];
@@ -32,9 +38,12 @@ class Centring {
     return spreads_[c] == 0 ? 0 : (value - means_[c]) / spreads_[c];
   }
   double restored(int c, double value) const { return means_[c] + value * spreads_[c]; }
+  double within_range(int c, double value) const {
+    return std::clamp(value, least_[c], greatest_[c]);
+  }
 
  private:
-  std::vector<double> means_, spreads_;
+  std::vector<double> means_, spreads_, least_, greatest_;
 };
 
 }  // namespace graphreg

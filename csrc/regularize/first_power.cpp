@@ -102,14 +102,19 @@ class FirstPower {
     for (int c = 0; c < count; ++c) report.merge({.residual = result.residual[c]});
     report.merge({.residual = result.sum_residual});
 
+    // Without the constraint, whatever lies outside the labels' range is error.
+    const auto restored = [&](int column, double centred) {
+      const double value = centring_.restored(column, centred);
+      return mean_zero ? value : centring_.within_range(column, value);
+    };
     runtime_.for_each(x.rows(), [&](Offset i) {
       double* const out = component_.output(Index(i));
       double sum = 0;
       for (int c = 0; c < count; ++c) {
-        out[columns[c]] = centring_.restored(columns[c], x[i][c]);
+        out[columns[c]] = restored(columns[c], x[i][c]);
         sum += weights[c] * x[i][c];
       }
-      if (derived) out[*derived] = centring_.restored(*derived, sum);
+      if (derived) out[*derived] = restored(*derived, sum);
     });
     return report;
   }
