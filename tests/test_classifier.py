@@ -355,12 +355,3 @@ def test_poisson_does_not_depend_on_the_unit_of_the_weights():
         for unit in (1, 1e-200)
     ]
     assert_array_equal(*tables)
-
-
-@pytest.mark.filterwarnings("ignore::graphreg.UnreachedWarning")
-def test_components_without_a_label_change_no_class():
-    X, truth = make_blobs([700, 200], centers=[[0, 0], [3, 0]], random_state=0)
-    alone, y = gr.knn_graph(X, connect=True), hide(truth, 3)
-    beside = gr.Graph(gallery.beside(alone.adjacency, *[gallery.path(5)] * 100))
-    found = gr.GraphClassifier().fit(beside, [*y, *[-1] * 500]).transduction_[:900]
-    assert accuracy(alone, y, found) > 0.98

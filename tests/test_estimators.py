@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gallery
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -146,3 +147,35 @@ def test_fits_in_threads_leave_the_filters_of_warnings_alone(kind):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: kind("harmonic").fit(graph, {0: 0, 1: 1}), range(40)))
     assert warnings.filters == before
+
+
+@each_estimator
+@pytest.mark.parametrize(("method", "count"), [("auto", 6), ("auto", 650), ("poisson", 6)])
+@pytest.mark.filterwarnings("ignore::graphreg.UnreachedWarning")
+def test_components_without_a_label_change_nothing(kind, method, count):
+    points = np.random.default_rng(0).normal(size=(900, 2))
+    alone, truth = gr.knn_graph(points, connect=True).adjacency, 1 * (points[:, 0] > 0.5)
+    others = gallery.beside(1e5 * alone, *[gallery.path(2)] * 100, gallery.path(1))
+
+    def answers(adjacency, first):
+        labels = dict(enumerate(truth[:count], first))
+        model = kind(method).fit(gr.Graph(adjacency), labels)
+        model.add_labels([first + 899], truth[899:])
+        return getattr(model, "label_distributions_", model.transduction_)[first:]
+
+    assert_allclose(answers(gallery.beside(others, alone), others.shape[0]), answers(alone, 0))
+
+
+# The regressor's blend leaves out a component with one label.
+@pytest.mark.parametrize(
+    ("kind", "earlier"),
+    [(gr.GraphClassifier, {}), (gr.GraphRegressor, {}), (gr.GraphRegressor, {0: 5})],
+)
+@pytest.mark.filterwarnings("ignore::graphreg.UnreachedWarning")
+def test_an_added_label_may_bring_in_a_component(kind, earlier):
+    graph = gr.Graph(gallery.beside(gallery.path(10), gallery.path(50)))
+    labels = earlier | {vertex: 5 + vertex // 30 for vertex in range(10, 60, 5)}
+    model = kind().fit(graph, labels).add_labels([9], [6])
+    refitted = kind().fit(graph, labels | {9: 6})
+    assert_allclose(model.transduction_, refitted.transduction_, atol=1e-3)
+    assert model.reached_.all()

@@ -134,3 +134,12 @@ def test_the_only_label_of_a_component_is_its_answer_and_spoils_no_other():
 def test_threads_do_not_change_the_answer():
     alone, shared = (gr.GraphRegressor(n_jobs=jobs).fit(X, hide(NOISY, 120)) for jobs in (1, 3))
     assert_allclose(alone.transduction_, shared.transduction_, atol=1e-3)
+
+
+def test_a_square_that_added_labels_drive_wild_is_dropped():
+    # The last vertex hangs by a thread, which does no harm while its component's labels agree.
+    graph = gr.Graph(gallery.beside(gallery.path(200), gallery.path(6, [1, 1, 1, 1, 1e-9])))
+    labels = {vertex: np.sin(vertex / 20) for vertex in range(0, 200, 5)} | {200: 0, 201: 0}
+    model = gr.GraphRegressor().fit(graph, labels)
+    assert any(row["power"] == 2 and row["weight"] > 0 for row in model.selection_)
+    assert np.abs(model.add_labels([203], [1]).transduction_).max() < 1.1

@@ -21,6 +21,7 @@ from graphreg._estimators.diffusion import Diffusion
 from graphreg._estimators.fold_trials import cross_validate, quietly
 from graphreg._estimators.named import METHODS, named_method
 from graphreg._estimators.neighborhoods import Neighborhood
+from graphreg._estimators.reach import Reach
 from graphreg._estimators.selection import Selection
 from graphreg._estimators.suggestions import most_worth_labelling
 from graphreg._execution import Progress, Reporter, reporter, stretch
@@ -75,8 +76,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """`_labels` as columns to smooth and, if they are classes, as codes."""
 
     @abstractmethod
-    def _decide(self, scores: Table) -> None:
-        """Set the fitted answers from the smoothed columns, which may be overwritten."""
+    def _decide(self, scores: Table, reach: Reach) -> None:
+        """Set the fitted answers from the smoothed columns within reach, which it may overwrite."""
 
     @abstractmethod
     def _doubt(self) -> Table:
@@ -119,7 +120,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Label more rows, or correct some, at a fraction of the cost of `fit`.
 
         The graphs and the method are kept. So is what `method="auto"` chose, until the labels grow
-        by a quarter.
+        by a quarter, reach another component or no longer suit it.
 
         Parameters
         ----------
@@ -237,10 +238,9 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         if self._selection is not None:
             best, self.selection_ = self._selection.best, self._selection.table
         self.graph_, self._index, self._column_scales = best.graph, best.index, best.column_scales
-        components = self.graph_.components
-        self.reached_: NDArray[np.bool_] = np.isin(components, components[self._vertices])
-        scores[~self.reached_] = values.mean(axis=0)
-        self._decide(scores)
+        reach = Reach(self.graph_, self._vertices)
+        self.reached_ = reach.mask
+        self._decide(reach.within(scores), reach)
 
     def _blend(
         self, vertices: NDArray[np.intp], values: Table, codes: Codes | None, report: Reporter
@@ -252,16 +252,19 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         unit = 1 if codes is not None else np.maximum(np.abs(values - mean).max(axis=0), 1e-300)
         centred = (values - mean) / unit
 
-        def choosing(fraction: float) -> None:
-            report("choosing", 0.9 * fraction)
+        furthest = 0.0
 
-        if self._selection is not None and self._selection.can_take(centred):
-            self._selection.update(vertices, centred, choosing)
-        else:
+        def choosing(fraction: float) -> None:
+            nonlocal furthest  # An update may give way to a new choice, which starts over.
+            furthest = max(furthest, fraction)
+            report("choosing", 0.9 * furthest)
+
+        if self._selection is None or not self._selection.update(vertices, centred, choosing):
             self._selection = Selection(
                 self._neighborhoods, vertices, centred, codes, self.n_jobs, choosing
             )
-        return mean + unit * self._selection.scores, mean + unit * self._selection.held_out
+        scores = self._selection.reach.extended(mean + unit * self._selection.scores, mean)
+        return scores, mean + unit * self._selection.held_out
 
     def _held_out_targets(self) -> Table:
         """Each label as predicted without it. For a named method, that costs ten more fits."""
@@ -272,7 +275,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             def predict(rows: NDArray[np.intp]) -> Table:
                 return quietly(function, self.graph_, vertices[rows], values[rows], **options)
 
-            self._held_out = cross_validate(predict, vertices, values, len(self.reached_))
+            self._held_out = cross_validate(predict, vertices, values, int(self.reached_.sum()))
         return self._held_out
 
     def _induce(self, X: Any, table: Table) -> Table:

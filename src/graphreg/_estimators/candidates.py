@@ -34,6 +34,7 @@ class Trial:
     held_out: Table  # (m, k, c): each label as predicted without it
     evidence: Table  # (m, c): the log marginal likelihood, or NaN
     blend: Callable[[Table], Table]  # from weights (m, c) to predictions (n, c)
+    rejects_some: bool = False  # Their held-out errors are vast, and they must get no weight.
 
     @staticmethod
     def joined(trials: list[Trial]) -> Trial:
@@ -44,4 +45,5 @@ class Trial:
             return np.asarray(sum(trial.blend(own) for trial, own in pairs if own.any()))
 
         held_out, evidence = [t.held_out for t in trials], [t.evidence for t in trials]
-        return Trial(np.concatenate(held_out), np.concatenate(evidence), blend)
+        rejects_some = any(trial.rejects_some for trial in trials)
+        return Trial(np.concatenate(held_out), np.concatenate(evidence), blend, rejects_some)

@@ -16,7 +16,9 @@ from graphreg._estimators import decision, targets
 from graphreg._estimators.base import GraphEstimator
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.fold_trials import quietly
+from graphreg._estimators.reach import Reach
 from graphreg._execution import Progress
+from graphreg._graph import Graph
 from graphreg._methods import check_prior, class_mass_normalize
 from graphreg._regularize import interpolate
 
@@ -177,35 +179,39 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             prior = [prior[c] for c in self.classes_.tolist()]
         return None if prior is None else check_prior("class_prior", prior, len(self.classes_))
 
-    def _decide(self, scores: Table) -> None:
+    def _decide(self, scores: Table, reach: Reach) -> None:
         self.classes_: NDArray[Any] = np.unique(self._labels)
         values, codes = self._targets()
         known, mean = self._known_shares(), values.mean(axis=0)
-        free = self.reached_.copy()
-        free[self._vertices] = False
+        vertices, free = reach.positions(self._vertices), np.ones(len(scores), bool)
+        free[vertices] = False
         self._error = None
         if self._selection is not None:
             scores -= mean
-            probabilities = self._calibrated(scores, codes, free, known)
+            probabilities = self._calibrated(scores, vertices, codes, free, known)
         else:
             if self._settings["method"] == "poisson":
-                components = self.graph_.components
-                scores = decision.from_poisson(scores, components, self._vertices, values)
+                components = self.graph_.components[reach.mask]
+                scores = decision.from_poisson(scores, components, vertices, values)
             probabilities = scores.clip(0) + 1e-300
             if known is not None and free.any():
                 probabilities[free] = class_mass_normalize(probabilities[free], known) + 1e-300
             probabilities /= probabilities.sum(axis=1, keepdims=True)
-        probabilities[self._vertices] = values
+        probabilities[vertices] = values
         if self._selection is not None and (faint := self._selection.diffusion.faint & free).any():
-            probabilities[faint] = self._from_the_rest(probabilities, faint)
-        if not self.reached_.all():
-            average = probabilities[self.reached_].mean(axis=0)
-            probabilities[~self.reached_] = average if known is None else known
-        self.label_distributions_: Table = probabilities
-        self.transduction_ = self.classes_[probabilities.argmax(axis=1)]
+            graph = reach.subgraph(self.graph_, self.n_jobs)
+            probabilities[faint] = self._from_the_rest(graph, probabilities, faint)
+        average = probabilities.mean(axis=0) if known is None else known
+        self.label_distributions_: Table = reach.extended(probabilities, average)
+        self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
 
     def _calibrated(
-        self, scores: Table, codes: decision.Codes, free: NDArray[np.bool_], known: Table | None
+        self,
+        scores: Table,
+        vertices: NDArray[np.intp],
+        codes: decision.Codes,
+        free: NDArray[np.bool_],
+        known: Table | None,
     ) -> Table:
         assert self._selection is not None
         held_out, shares = self._selection.held_out, decision.smoothed_shares(codes)
@@ -220,20 +226,20 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         sample = logits[free][:: 1 + len(logits) // 2000] if free.any() else logits
         doubt = 1 - softmax(sample, axis=1).max(axis=1).mean()
         error = (mistakes + _WEIGHT_OF_CONFIDENCE * doubt) / (tests + _WEIGHT_OF_CONFIDENCE)
-        unreached = np.count_nonzero(~self.reached_) / max(len(free) - len(codes), 1)
+        unreached = np.count_nonzero(~self.reached_) / max(len(self.reached_) - len(codes), 1)
         self._error = float((1 - unreached) * error + unreached * (1 - shares.max()))
         if not free.any():
             return softmax(logits, axis=1)
         scale = sharpness * scores.std() + 1e-100
         refined = decision.refine(
-            self._selection.diffusion, logits, scale, self._vertices, codes, free, known
+            self._selection.diffusion, logits, scale, vertices, codes, free, known
         )
         return decision.probabilities(logits, refined, 1 - error, free)
 
-    def _from_the_rest(self, probabilities: Table, among: NDArray[np.bool_]) -> Table:
+    def _from_the_rest(self, graph: Graph, probabilities: Table, among: NDArray[np.bool_]) -> Table:
         """The harmonic extension to some vertices of the others' probabilities."""
         rest, options = np.flatnonzero(~among), {"mean_zero": False, "n_jobs": self.n_jobs}
-        filled = quietly(interpolate, self.graph_, rest, probabilities[rest], **options)
+        filled = quietly(interpolate, graph, rest, probabilities[rest], **options)
         filled = filled[among].clip(0)
         return filled / filled.sum(axis=1, keepdims=True)
 

@@ -69,7 +69,7 @@ def from_poisson(scores: Table, components: NDArray[Any], vertices: Codes, value
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
     leads = scores - shares[components]
     sizes = np.abs(leads).max(axis=1, keepdims=True)
-    unit = np.maximum(np.median(sizes[shares[components].any(axis=1)]), sizes / 100) + 1e-300
+    unit = np.maximum(np.median(sizes), sizes / 100) + 1e-300
     return softmax(3 * (leads / unit), axis=1) * (shares > 0)[components]
 
 
@@ -122,12 +122,11 @@ def borders(graph: Graph, scores: Table, vertices: Codes, codes: Codes) -> tuple
     """
     classes, c = scores.argmax(axis=1), scores.shape[1]
     classes[vertices] = codes
-    classes[~np.isin(graph.components, graph.components[vertices])] = c
     adjacency, unit = graph.adjacency, graph.degrees.max() or 1.0
     sources = np.repeat(classes, np.diff(adjacency.indptr))
     leaving = sources != classes[adjacency.indices]
-    cuts = np.bincount(sources[leaving], adjacency.data[leaving], c)[:c]
-    volumes = np.bincount(classes, graph.degrees)[:c]
+    cuts = np.bincount(sources[leaving], adjacency.data[leaving], c)
+    volumes = np.bincount(classes, graph.degrees, c)
     return cuts / unit + 1e-200, volumes / unit + 1e-100
 
 

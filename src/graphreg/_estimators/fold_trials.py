@@ -20,6 +20,7 @@ from graphreg._solving import MAX_ITER, warns_of_unreached
 _NOISES = (0.0, 1.0, 5.0, 30.0)
 _MOST_VERTICES_FOR_DETAIL = 15_000
 _MOST_OVERSHOOT = 10
+_REJECTED = 1e6  # as a held-out prediction of targets within ±1
 
 Predict = Callable[[NDArray[np.intp]], Table]
 
@@ -77,7 +78,7 @@ class FoldTrials:
         targets: Table,
         report: Report,
     ) -> Trial:
-        held_out = np.full((len(candidates), *targets.shape), 1e6)
+        held_out = np.full((len(candidates), *targets.shape), _REJECTED)
         evidence = np.full((len(candidates), targets.shape[1]), np.nan)
         everything = np.arange(len(vertices))
 
@@ -101,7 +102,7 @@ class FoldTrials:
             used = np.flatnonzero(weights.any(axis=1)).tolist()
             return np.asarray(sum(fitted(i) * weights[i] for i in used))
 
-        return Trial(held_out, evidence, blend)
+        return Trial(held_out, evidence, blend, bool((held_out == _REJECTED).any()))
 
     def _predictor(
         self, candidate: Candidate, vertices: NDArray[np.intp], targets: Table

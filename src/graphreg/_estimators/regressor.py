@@ -15,6 +15,7 @@ from graphreg._estimators import targets
 from graphreg._estimators.base import GraphEstimator
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.decision import Codes
+from graphreg._estimators.reach import Reach
 from graphreg._execution import Reporter
 
 # A label is suspicious this many robust standard deviations from its held-out prediction.
@@ -103,22 +104,23 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
         self, vertices: NDArray[np.intp], values: Table, codes: Codes | None, report: Reporter
     ) -> tuple[Table, Table]:
         """A component's only label is its answer. In the blend it would pass for noise."""
-        components = self._neighborhoods[0].graph.components
-        labelled = components[vertices]
+        graph = self._neighborhoods[0].graph
+        labelled = graph.components[vertices]
         shared = np.bincount(labelled)[labelled] > 1
         if shared.all():
             return super()._blend(vertices, values, codes, report)
-        levels = np.zeros((components.max() + 1, values.shape[1]))
+        levels = np.zeros((graph.n_components, values.shape[1]))
         levels[labelled] = values
-        scores, mean = levels[components], values.mean(axis=0)
+        scores, mean = levels[graph.components], values.mean(axis=0)
         held_out = mean + (mean - values) / max(len(values) - 1, 1)  # the others' mean
         if shared.any():
             blend, held_out[shared] = super()._blend(vertices[shared], values[shared], None, report)
-            inside = np.isin(components, labelled[shared])
+            inside = Reach(graph, vertices[shared]).mask
             scores[inside] = blend[inside]
         return scores, held_out
 
-    def _decide(self, scores: Table) -> None:
+    def _decide(self, scores: Table, reach: Reach) -> None:
+        scores = reach.extended(scores, self._targets()[0].mean(axis=0))
         self.transduction_: Table = scores.reshape(-1, *self._labels.shape[1:])
         if self._settings["method"] == "auto":
             self.transduction_[self._vertices] = self._labels

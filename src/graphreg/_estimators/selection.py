@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from graphreg._estimators import weights as weighing
 from graphreg._estimators.candidates import Report, Table, Trial
 from graphreg._estimators.decision import Codes, borders, informative_share, mistakes
 from graphreg._estimators.neighborhoods import Neighborhood
+from graphreg._estimators.reach import Reach
 from graphreg._estimators.trials import Trials
 
 # Candidates that weigh less than this share of the heaviest are dropped.
@@ -26,9 +28,10 @@ _MOST_LEAKAGE = 0.15
 
 
 class Selection:
-    """A blend of smoothers, with its `scores` for all vertices and `held_out` for the labels.
+    """A blend of smoothers, with its `scores` within `reach` and `held_out` for the labels.
 
-    Both are centred. `codes` gives the labels' classes, and is None for regression.
+    Both are centred. `codes` gives the labels' classes, and is None for regression. The candidates
+    and `diffusion` know only the components that have a label.
     """
 
     def __init__(
@@ -40,7 +43,10 @@ class Selection:
         n_jobs: int | None,
         report: Report,
     ) -> None:
-        trials = self._trials = Trials(neighborhoods, len(vertices), codes is not None, n_jobs)
+        self.reach = Reach(neighborhoods[0].graph, vertices)
+        vertices = self.reach.positions(vertices)
+        reached = [replace(n, graph=self.reach.subgraph(n.graph, n_jobs)) for n in neighborhoods]
+        trials = self._trials = Trials(reached, len(vertices), codes is not None, n_jobs)
         candidates = trials.candidates(vertices, targets.shape[1], report)
         trial = trials.run(candidates, vertices, targets, report)
         log_prior = np.array([c.log_prior + neighborhoods[c.graph].log_prior for c in candidates])
@@ -73,14 +79,18 @@ class Selection:
             for c, loss, share in zip(candidates, losses.mean(1), weights.mean(1), strict=True)
         ]
 
-    def can_take(self, targets: Table) -> bool:
-        return (
-            len(targets) <= _GROWTH * self._first_count and targets.shape[1] == self.scores.shape[1]
-        )
-
-    def update(self, vertices: NDArray[np.intp], targets: Table, report: Report) -> None:
-        """Fit the same blend to more labels."""
-        self._blend(self._trials.run(self._kept, vertices, targets, report), self._weights)
+    def update(self, vertices: NDArray[np.intp], targets: Table, report: Report) -> bool:
+        """Fit the same blend to more labels, or return False if they call for a new choice."""
+        if (
+            len(targets) > _GROWTH * self._first_count
+            or targets.shape[1] != self.scores.shape[1]
+            or not self.reach.mask[vertices].all()
+        ):
+            return False
+        trial = self._trials.run(self._kept, self.reach.positions(vertices), targets, report)
+        if not trial.rejects_some:
+            self._blend(trial, self._weights)
+        return not trial.rejects_some
 
     def _is_outdone_by(self, rival: Trial, vertices: NDArray[np.intp], codes: Codes) -> bool:
         """Whether its borders are thinner, by a margin that shrinks as it predicts better."""

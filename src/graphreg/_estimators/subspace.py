@@ -23,6 +23,7 @@ class Subspace:
     Starting from the labelled vertices gives both the lowest eigenvectors and the bump that a
     kernel has at each label. So one subspace serves every function of N. The null vector comes
     first. The vectors are never formed: they are `_rotation` times the orthonormal `_rows`.
+    Each component needs a label: in any other, rounding errors would grow into spurious low pairs.
     """
 
     def __init__(self, diffusion: Diffusion, vertices: Any) -> None:
@@ -38,9 +39,7 @@ class Subspace:
             self._start(vertices)
 
     def _start(self, vertices: Any) -> None:
-        # Rounding errors in components without a label would grow into spurious low pairs.
-        components = self.diffusion.graph.components
-        roots = self.diffusion.root_degrees * np.isin(components, components[vertices])
+        roots = self.diffusion.root_degrees
         self._rows: Signals = (roots / np.linalg.norm(roots.astype(float)))[None].astype(np.float32)
         self.values, self._rotation = np.zeros(1), np.ones((1, 1))
         self._known: set[int] = set()
