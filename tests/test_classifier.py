@@ -101,6 +101,10 @@ def with_gaps(classes, gap, **options):
         (HALVES, with_gaps(HALVES, None, dtype="category")),
         ([(0, 1), (1, 0)], with_gaps([(0, 1), (1, 0)], None)),
         ([3, 7], {row: 3 + 4 * SIDES[row] for row in reversed(range(10))}),
+        ([(0, 1), (1, 0)], {row: (SIDES[row], 1 - SIDES[row]) for row in range(10)}),
+        ([-1, 0], dict(enumerate(SIDES[:10] - 1))),
+        ([-1, 1], dict(enumerate(2 * SIDES[:10] - 1))),
+        ([0, 1], dict(enumerate(np.where(FIRST, SIDES, -1)))),
         ([-1, 1], with_gaps([-1, 1], np.nan)),
         ([False, True], with_gaps([False, True], pd.NA, dtype="boolean")),
     ],
@@ -111,6 +115,12 @@ def test_labels_come_back_as_given(classes, y):
     assert model.transduction_.tolist() == [classes[side] for side in SIDES]
     assert isinstance(classes[0], bool) == (model.classes_.dtype == bool)
     assert model.score(MOONS, y) == 1
+
+
+def test_tuples_in_a_list_are_classes():
+    y = [(side, "moon") for side in SIDES]
+    model = gr.GraphClassifier().fit(MOONS, y).add_labels([5], [(2, "sun")])
+    assert model.transduction_.tolist() == [*y[:5], (2, "sun"), *y[6:]]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")

@@ -1,5 +1,8 @@
+from datetime import date
+
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_moons
@@ -41,8 +44,12 @@ def test_the_bound_lies_above_the_gaps():
     assert ax.collections[0].get_offsets()[:, 1].max() < ax.lines[0].get_ydata().min()
 
 
-def test_vertices_without_a_class_get_no_dot():
-    scores, names = np.eye(2)[SIDES], np.array(["a", "b"], object)[SIDES]
+@pytest.mark.parametrize(
+    "classes",
+    ["ab", [(0, 1), (1, 0)], pd.interval_range(0, 2), [date(2020, 1, 1), date(2021, 1, 1)]],
+)
+def test_only_vertices_with_a_class_get_a_dot(classes):
+    scores, names = np.eye(2)[SIDES], np.fromiter(classes, object)[SIDES]
     scores[:10], names[:10] = np.nan, None
     for values in (scores, names):
         dots = plots.plot_solution(GRAPH, values, X).collections[1:]

@@ -6,7 +6,6 @@ Each function draws on `ax`, or on a new figure, and returns the axes.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from graphreg import bounds
 from graphreg._checks import real_array
+from graphreg._estimators.targets import entries_of
 from graphreg._graph import Graph, as_graph
 from graphreg._labels import read_labels, read_vertices
 from graphreg._regularize import tikhonov
@@ -72,11 +72,10 @@ def plot_solution(
     if shown.dtype.kind == "f":
         ax.figure.colorbar(ax.scatter(*points.T, size, shown, linewidths=0), ax=ax)
     else:
-        # What is missing is NaN, or else neither a string nor a number.
-        known = np.flatnonzero([isinstance(c, str | Real) and c == c for c in shown.tolist()])
-        for value in np.unique(shown[known]):
-            chosen = known[shown[known] == value]
-            ax.scatter(*points[chosen].T, size, label=str(value), linewidths=0)
+        entries, missing = entries_of(shown)
+        classes, codes = np.unique(entries[~missing], return_inverse=True)
+        for code, value in enumerate(classes):
+            ax.scatter(*points[~missing][codes == code].T, size, label=str(value), linewidths=0)
         ax.legend(markerscale=(30 / size) ** 0.5, fontsize="small", frameon=False)
     if labelled is not None:
         ax.scatter(*points[read_vertices(graph, labelled)].T, size + 50, "none", edgecolors="black")

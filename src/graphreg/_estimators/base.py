@@ -203,7 +203,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         # What follows a fit must not depend on a later `set_params`.
         self._settings = self.get_params(deep=False)
         del self._settings["progress"]
-        found = self._read(y, self.unlabeled)
+        found = self._read(y, targets.marker_for(y, n, self.unlabeled))
         vertices = targets.place(X, n, y, found)
         order = np.argsort(vertices)
         self._vertices, self._labels = vertices[order], found.labels[order]

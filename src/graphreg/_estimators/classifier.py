@@ -47,7 +47,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         "auto" is cosine for wide sparse rows, such as TF-IDF, and otherwise Euclidean.
     unlabeled : object
         What marks an unlabelled row, besides missing entries. "auto" is -1 or "-1", unless y has
-        missing entries or is exactly {-1, +1}. None is nothing.
+        missing entries, is a dict that leaves rows out, or is exactly {-1, +1}. None is nothing.
     gamma, smoothness, mean_zero, power, mu, p, exponent
         For the named methods that take them. `smoothness` is ``Laplacian()`` by default.
     n_jobs, progress

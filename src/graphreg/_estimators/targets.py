@@ -87,8 +87,21 @@ def _is_missing(entry: object) -> bool:
     return entry is None or entry is absent or bool(entry != entry)
 
 
+def marker_for(y: Any, n: int, unlabeled: object) -> object:
+    """The rows that a dict leaves out are missing entries, beside which -1 is no marker."""
+    return None if is_auto(unlabeled) and isinstance(y, Mapping) and len(y) < n else unlabeled
+
+
+def _with_tuples_whole(y: Any) -> Any:
+    """NumPy would read tuples as rows. Those of one item are: a column, as from a database."""
+    items = list(y.values()) if isinstance(y, Mapping) else y
+    if isinstance(items, list | tuple) and any(isinstance(i, tuple) and len(i) > 1 for i in items):
+        return np.fromiter(items, object, len(items))
+    return y
+
+
 def read_classes(y: Any, unlabeled: object) -> Labelled:
-    entries, missing = entries_of(y)
+    entries, missing = entries_of(_with_tuples_whole(y))
     if entries.ndim == 2:
         column_or_1d(np.zeros(entries.shape), warn=True)
         entries, missing = entries[:, 0], missing[:, 0]
