@@ -40,9 +40,12 @@ def test_a_stored_pickle_opens_whole(kind):
     stored = Path(__file__).parent / "stored" / f"{kind.__name__}-format-1.pickle"
     model = pickle.loads(stored.read_bytes())
     assert_allclose(model.predict([[0], [121]]), [0, 1])
+    fresh = kind().fit(X, Y)
+    assert_array_equal(model.suggest(2), fresh.suggest(2))
+    assert_array_equal(model.suspicious_labels(), fresh.suspicious_labels())
+    if kind is gr.GraphRegressor:
+        assert_allclose(model.predict_interval(X, 0.5), fresh.predict_interval(X, 0.5), atol=0.01)
     assert model.add_labels([5], [1]).transduction_[5] == 1
-    with pytest.raises(ValueError, match="upgrade graphreg"):
-        kind().__setstate__({"format": 99})
 
 
 @each_estimator

@@ -14,14 +14,14 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from graphreg import bounds
 from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_choice, check_integer, check_pickle_format, is_networkx
-from graphreg._estimators import neighborhoods, points, targets
+from graphreg._estimators import neighborhoods, points, scalings, targets
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.decision import Codes
 from graphreg._estimators.diffusion import Diffusion
-from graphreg._estimators.fold_trials import cross_validate, quietly
 from graphreg._estimators.named import METHODS, named_method
 from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._estimators.reach import Reach
+from graphreg._estimators.refits import cross_validate, quietly
 from graphreg._estimators.selection import Selection
 from graphreg._estimators.suggestions import most_worth_labelling
 from graphreg._execution import Progress, Reporter, reporter, stretch
@@ -294,7 +294,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             new = points.checked(self, X, reset=False)
             if self._is_text:
                 new = points.with_word_for_empty(new)
-            new = neighborhoods.scaled(new, self._column_scales)
+            new = scalings.scaled(new, self._column_scales)
             ties = neighborhoods.attach(self._index, new, self.n_jobs)
         return neighborhoods.average(ties, table, table[self._vertices].mean(axis=0))
 

@@ -15,8 +15,8 @@ from graphreg._checks import is_pandas
 from graphreg._estimators import decision, targets
 from graphreg._estimators.base import GraphEstimator
 from graphreg._estimators.candidates import Table
-from graphreg._estimators.fold_trials import quietly
 from graphreg._estimators.reach import Reach
+from graphreg._estimators.refits import quietly
 from graphreg._execution import Progress
 from graphreg._graph import Graph
 from graphreg._methods import check_prior, class_mass_normalize

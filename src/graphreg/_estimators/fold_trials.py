@@ -2,51 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextvars import copy_context
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphreg._estimators.candidates import Candidate, Report, Table, Trial
+from graphreg._estimators.refits import MOST_VERTICES_FOR_DETAIL, Predict, cross_validate, quietly
 from graphreg._graph import Graph
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
 from graphreg._solution import ConvergenceError
-from graphreg._solving import MAX_ITER, warns_of_unreached
+from graphreg._solving import MAX_ITER
 
 _NOISES = (0.0, 1.0, 5.0, 30.0)
-_MOST_VERTICES_FOR_DETAIL = 15_000
 _MOST_OVERSHOOT = 10
 _REJECTED = 1e6  # as a held-out prediction of targets within ±1
-
-Predict = Callable[[NDArray[np.intp]], Table]
-
-
-def cross_validate(predict: Predict, vertices: NDArray[np.intp], targets: Table, n: int) -> Table:
-    """Predict each label without its fold. predict(rows) fits to those rows of the labels."""
-    k = len(vertices)
-    folds = min(k, 10 if n <= _MOST_VERTICES_FOR_DETAIL else 5)
-    # Dealing the labels out in the order of their values gives each fold its share of each class.
-    shuffled = np.random.default_rng(0).permutation(k)
-    order = shuffled[np.lexsort(targets[shuffled].T)]
-    held_out = np.zeros_like(targets)
-    for fold in range(folds if k > 1 else 0):
-        rows = order[fold::folds]
-        held_out[rows] = predict(np.sort(np.delete(order, np.s_[fold::folds])))[vertices[rows]]
-    return held_out
-
-
-def quietly(method: Any, graph: Graph, vertices: Any, values: Table, **options: Any) -> Table:
-    """Call a public method by position, and give unreached vertices the labels' mean."""
-    context = copy_context()
-    context.run(warns_of_unreached.set, False)
-    solution = context.run(method, graph._unnamed(), vertices, values, **options)
-    solution.values[~solution.reached] = values.mean(axis=0)
-    result: Table = solution.values
-    return result
 
 
 def _is_tame(values: Table, targets: Table) -> bool:
@@ -67,7 +38,7 @@ class FoldTrials:
             Candidate(g, 1, 0, noise, 0.0) for g in range(len(self._graphs)) for noise in _NOISES
         ]
         # The square suits smooth values, but costs ten times as much.
-        if not self._for_classes and self._graphs[0].n_vertices <= _MOST_VERTICES_FOR_DETAIL:
+        if not self._for_classes and self._graphs[0].n_vertices <= MOST_VERTICES_FOR_DETAIL:
             found.append(Candidate(0, 2, 0, 0.3, 0.0))
         return found
 
