@@ -15,6 +15,13 @@ from scipy.sparse.linalg import cg, splu
 
 import graphreg as gr
 
+
+def ladder(rungs):
+    """No vertex of the heavier rail can take enough neighbours to start an aggregate."""
+    rail, across = gallery.path(rungs), sp.eye_array(rungs)
+    return sp.block_array([[rail, across], [across, 2 * rail]], format="csr")
+
+
 BUILDERS = {
     "points": lambda rng: gallery.points(30_000, rng, k=10),
     "grid": lambda rng: gallery.grid(200, 200),
@@ -23,6 +30,7 @@ BUILDERS = {
         gallery.joined(gallery.tree(40_000, rng), gallery.path(20_000), rng, links=300), rng, 3
     ),
     "hubs": lambda rng: gallery.product(gallery.star(20_000), gallery.path(3)),
+    "ladder": lambda rng: ladder(20_000),
     "dense": lambda rng: gallery.reweighted(gallery.complete(700), rng, 2),
 }
 
@@ -56,6 +64,18 @@ def check_harmonic(name, columns, n_jobs):
 @pytest.mark.parametrize("n_jobs", [1, 2, 16])
 def test_few_iterations_reach_the_direct_solution(name, n_jobs):
     check_harmonic(name, 2, n_jobs)
+
+
+def test_a_ladder_in_its_own_order_converges():
+    solution = gr.interpolate(ladder(20_000), [0, 19_999], [0, 1], mean_zero=False, solver="cg")
+    middle = solution.values.reshape(2, -1)[:, 100:-100]
+    np.testing.assert_allclose(np.diff(middle), 1 / 20_000, rtol=1e-3)
+
+
+def test_the_report_names_the_solver_of_the_unlabelled_vertices():
+    vertices = np.arange(10, 10_000)
+    report = gr.interpolate(gallery.grid(100, 100), vertices, vertices % 2).report
+    assert report.solver == "cholesky"
 
 
 @pytest.mark.parametrize("columns", [1, 3, 7, 10, 17])

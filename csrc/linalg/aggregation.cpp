@@ -1,6 +1,9 @@
 #include "linalg/aggregation.hpp"
 
+#include <atomic>
 #include <tuple>
+
+#include "base/random.hpp"
 
 namespace graphreg {
 namespace {
@@ -12,6 +15,8 @@ constexpr float kStrong = 0.6f, kHeavier = 4;
 
 // A root takes at least this many rows, or else all that would follow it if they were free.
 constexpr Index kLeastTaken = 3;
+
+constexpr Index kLongestChain = 10;
 
 // How much of its neighbours' weight moves with a hub, against its own heaviest edge.
 constexpr float kHubLoad = 1.5f;
@@ -70,6 +75,32 @@ Index leader_of(const LevelGraph& graph, const Index* roots, Index i) {
   return leader;
 }
 
+// Follows the links to their ends. A long chain, as along the heavy rail of a ladder, would be a
+// useless aggregate and take quadratic time, so it is cut at about every third row.
+void find_roots(Buffer<Index>& links, Buffer<Index>& roots, Runtime& runtime) {
+  const auto follow = [&](Offset i, Offset steps) {
+    Index root = links[links[i]];
+    for (; steps > 2 && links[root] != root; --steps) root = links[root];
+    return root;
+  };
+  const auto is_deep = [&](Offset i) { return links[roots[i]] != roots[i]; };
+  std::atomic<bool> any_deep = false;
+  runtime.for_each(links.size(), [&](Offset i) {
+    roots[i] = follow(i, kLongestChain);
+    if (is_deep(i)) any_deep.store(true, std::memory_order_relaxed);
+  });
+  if (!any_deep) return;
+  Buffer<Index> cut(links.size());
+  runtime.for_each(links.size(), [&](Offset i) {
+    // Local minima of a hash are spaced more evenly than independent draws.
+    const auto hash = [](Offset k) { return mix_bits(mix_bits(k)); };
+    const Index next = links[i];
+    cut[i] = is_deep(i) && hash(next) < std::min(hash(i), hash(links[next])) ? Index(i) : next;
+  });
+  links = std::move(cut);
+  runtime.for_each(links.size(), [&](Offset i) { roots[i] = follow(i, links.size()); });
+}
+
 }  // namespace
 
 Aggregates aggregate(const LevelGraph& graph, const bool* may_join, Runtime& runtime) {
@@ -81,37 +112,23 @@ Aggregates aggregate(const LevelGraph& graph, const bool* may_join, Runtime& run
   const auto rank = [&](Index i) {
     return std::tuple(graph.rows[i].heaviest, graph.rows[i].degree, -i);
   };
-  const auto is_kept = [&](Index i) { return may_join || graph.length(i) > 0; };
   Buffer<Index> links(graph.n);
-  std::vector<Index> counts(graph.parts.size() + 1);
-  graph.parts.run(runtime, [&](Range part, Offset part_index) {
-    Index count = 0;
+  graph.parts.run(runtime, [&](Range part, Offset) {
     for (Index i = part.begin; i < part.end; ++i) {
       links[i] = roots[i];
-      if (roots[i] == kFree) {
-        const Index leader = !may_join || may_join[i] ? leader_of(graph, roots.data(), i) : i;
-        links[i] = roots[leader] != kFree || rank(leader) > rank(i) ? leader : i;
-      }
-      count += (links[i] == i) & is_kept(i);
+      if (roots[i] != kFree) continue;
+      const Index leader = !may_join || may_join[i] ? leader_of(graph, roots.data(), i) : i;
+      links[i] = roots[leader] != kFree || rank(leader) > rank(i) ? leader : i;
     }
-    counts[part_index + 1] = count;
   });
-  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  find_roots(links, roots, runtime);
 
-  Buffer<Index>& numbers = roots;
-  graph.parts.run(runtime, [&](Range part, Offset part_index) {
-    for (Index i = part.begin, next = counts[part_index]; i < part.end; ++i) {
-      numbers[i] = is_kept(i) ? next : Aggregates::kNone;
-      next += (links[i] == i) & is_kept(i);
-    }
-  });
-  Buffer<Index> parents(graph.n);
-  runtime.for_each(graph.n, [&](Offset i) {
-    Index root = links[links[i]];
-    while (links[root] != root) root = links[root];
-    parents[i] = numbers[root];
-  });
-  return Aggregates(std::move(parents), counts.back(), runtime);
+  const auto is_kept = [&](Offset i) { return may_join || graph.length(Index(i)) > 0; };
+  const auto numbers =
+      prefix_sums<Index>(graph.n, [&](Offset i) { return (roots[i] == i) & is_kept(i); }, runtime);
+  runtime.for_each(
+      graph.n, [&](Offset i) { roots[i] = is_kept(i) ? numbers[roots[i]] : Aggregates::kNone; });
+  return Aggregates(std::move(roots), numbers[graph.n], runtime);
 }
 
 }  // namespace graphreg

@@ -88,7 +88,7 @@ class FirstPower {
     PerColumn scale{};
     std::fill_n(scale.begin(), count, 1);
     AnchoredSystem::Result result = system_.solve(b, x, scale, runtime_);
-    Report report{result.converged, system_.method() == Method::kCg, result.iterations, 0};
+    Report report{result.converged, result.iterations > 0, result.iterations, 0};
     if (needs_response) take_response(b, x, count);
     if (mean_zero) cancel_sums(b, x);
     // Residuals add up with the columns, so the sum may need a little more work.
