@@ -125,6 +125,23 @@ def test_connect_adds_a_minimum_spanning_tree_of_the_components(d, hold, build):
     assert_allclose(np.sort(distances[links.row, links.col]), np.sort(shortest[shortest > 1e-7]))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("radius", [0.4, 1.0])
+def test_radius_and_links_among_rows_that_seldom_share_a_column(radius, metric):
+    rng = np.random.default_rng(0)
+    X = np.zeros((600, 900))
+    X[np.arange(600)[:, None], rng.integers(0, 900, (600, 2))] = rng.normal(size=(600, 2))
+    rows, distances = scipy.sparse.csr_array(X), brute_force.all_distances(X, X, metric)
+    radius -= 1e-6  # unrelated rows are at a cosine distance of exactly 1
+    apart = gr.radius_graph(rows, radius, metric=metric)
+    assert_array_equal(dense(apart) > 0, (distances <= radius) & ~np.eye(600, dtype=bool))
+    joined = gr.radius_graph(rows, radius, metric=metric, connect=True)
+    links = scipy.sparse.triu(joined.adjacency - apart.adjacency).tocoo()
+    free_inside = np.where(apart.components[:, None] == apart.components, 1e-7, distances)
+    shortest = minimum_spanning_tree(free_inside).data
+    assert_allclose(np.sort(distances[links.row, links.col]), np.sort(shortest[shortest > 1e-7]))
+
+
 def test_approximate_graph_logs_its_recall_and_can_be_connected(caplog):
     X = make_blobs(110_000, 16, centers=200, center_box=(-60, 60), random_state=0)[0]
     with caplog.at_level(logging.INFO, "graphreg"):

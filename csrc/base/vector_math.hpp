@@ -1,40 +1,27 @@
 #pragma once
 
-#include "base/lanes.hpp"
 #include "base/types.hpp"
-
-#ifdef __aarch64__
-#include <arm_neon.h>
-#endif
+#include "base/vectors.hpp"
 
 // For *.simd.cpp files only: a register of doubles, with logarithms and powers of two.
 namespace graphreg::GRAPHREG_ISA {
-
-constexpr int kDoubles = kVectorBytes / 8;
+namespace {
 
 template <class T>
 struct VectorOf {
-  typedef T Type __attribute__((vector_size(kDoubles * sizeof(T))));
+  typedef T Type __attribute__((vector_size(kDoubleLanes * sizeof(T))));
 };
-using Doubles = VectorOf<double>::Type;
 using Words = VectorOf<std::uint64_t>::Type;
 
 inline Doubles all(double value) { return value - Doubles{}; }
-inline Doubles max(Doubles a, Doubles b) { return a > b ? a : b; }
-inline Doubles min(Doubles a, Doubles b) { return a < b ? a : b; }
 inline Doubles abs(Doubles a) { return Doubles(Words(a) & ~Words(all(-0.0))); }
 inline Doubles with_sign_of(Doubles sign, Doubles size) {
   return Doubles(Words(size) | (Words(sign) & Words(all(-0.0))));
 }
 
-inline double sum_of(Doubles a) {
-  double sum = a[0];
-  for (int k = 1; k < kDoubles; ++k) sum += a[k];
-  return sum;
-}
 inline double max_of(Doubles a) {
   double top = a[0];
-  for (int k = 1; k < kDoubles; ++k) top = a[k] > top ? a[k] : top;
+  for (int k = 1; k < kDoubleLanes; ++k) top = a[k] > top ? a[k] : top;
   return top;
 }
 
@@ -45,7 +32,7 @@ struct Stretch {
 
   template <class T>
   Doubles load(const T* array, double fill = 0) const {
-    if (count == kDoubles) {
+    if (count == kDoubleLanes) {
 #ifdef __aarch64__
       // GCC 12 would widen a lane at a time.
       if constexpr (sizeof(T) == 4) return vcvt_f64_f32(vld1_f32(array + start));
@@ -55,7 +42,7 @@ struct Stretch {
       return __builtin_convertvector(stored, Doubles);
     }
     Doubles result = all(fill);
-    for (int k = 0; k < kDoubles - 1; ++k) {
+    for (int k = 0; k < kDoubleLanes - 1; ++k) {
       if (k < count) result[k] = array[start + k];
     }
     return result;
@@ -71,7 +58,7 @@ struct Stretch {
 template <class Body>
 [[gnu::flatten]] void for_stretches(Offset count, const Body& body) {
   Offset start = 0;
-  for (; start + kDoubles <= count; start += kDoubles) body(Stretch{start, kDoubles});
+  for (; start + kDoubleLanes <= count; start += kDoubleLanes) body(Stretch{start, kDoubleLanes});
   if (start < count) body(Stretch{start, int(count - start)});
 }
 
@@ -113,11 +100,12 @@ Doubles log2(Doubles x) {
 // The argument is cut off at +-900, which leaves room for sums and products of the results.
 template <Precision precision = Precision::kDouble>
 Doubles exp2(Doubles x) {
-  x = min(max(x, all(-900)), all(900));
+  x = lower(higher(x, all(-900)), all(900));
   const Doubles rounded = x + 0x1.8p52;  // its low bits are the nearest integer
   constexpr int kTerms = precision == Precision::kDouble ? 12 : 7;
   return Doubles(Words(series<exp_coefficient, kTerms>(x - (rounded - 0x1.8p52))) +
                  (Words(rounded) << 52));
 }
 
+}  // namespace
 }  // namespace graphreg::GRAPHREG_ISA

@@ -3,9 +3,11 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <map>
+#include <optional>
 #include <vector>
 
-#include "graph/csr.hpp"
+#include "graph/assemble.hpp"
 
 namespace graphreg::bindings {
 
@@ -21,6 +23,12 @@ using Array = py::array_t<T, py::array::c_style | py::array::forcecast | kAligne
 // For what the Python layer has already checked, and explained better.
 inline void require(bool condition, const char* expectation) {
   if (!condition) throw std::invalid_argument(expectation);
+}
+
+inline Merge merge_rule(const std::optional<std::string>& name) {
+  static const std::map<std::string, Merge> kRules = {
+      {"sum", Merge::kSum}, {"mean", Merge::kMean}, {"max", Merge::kMax}, {"min", Merge::kMin}};
+  return name ? kRules.at(*name) : Merge::kEqual;
 }
 
 // Hands a buffer to NumPy without a copy.

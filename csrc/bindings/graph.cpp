@@ -2,7 +2,6 @@
 
 #include <pybind11/stl.h>
 
-#include <map>
 #include <optional>
 
 #include "bindings/conversions.hpp"
@@ -15,12 +14,6 @@ namespace {
 
 using Rule = std::optional<std::string>;
 using Weights = std::optional<Array<double>>;
-
-Merge merge_rule(const Rule& name) {
-  static const std::map<std::string, Merge> kRules = {
-      {"sum", Merge::kSum}, {"mean", Merge::kMean}, {"max", Merge::kMax}, {"min", Merge::kMin}};
-  return name ? kRules.at(*name) : Merge::kEqual;
-}
 
 Entries entries_of(Index n, const Array<Index>& sources, const Array<Index>& targets,
                    const Weights& weights) {

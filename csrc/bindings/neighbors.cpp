@@ -55,10 +55,6 @@ Metric metric_named(const std::string& name) {
   return name == "cosine" ? Metric::kCosine : Metric::kEuclidean;
 }
 
-Merge merge_named(const std::string& name) {
-  return name == "mean" ? Merge::kMean : name == "max" ? Merge::kMax : Merge::kMin;
-}
-
 NeighborIndex make_index(const HeldFeatures& X, const std::string& metric,
                          const std::string& search, Index typical_k, std::uint64_t seed,
                          const Execution& execution) {
@@ -97,7 +93,7 @@ void bind_builders(py::module_& module) {
       }));
   py::class_<KnnRules>(module, "KnnRules")
       .def(py::init([](const Weighting& weighting, const std::string& symmetrize, bool connect) {
-        return KnnRules{weighting, merge_named(symmetrize), connect};
+        return KnnRules{weighting, merge_rule(symmetrize), connect};
       }));
   module.def("knn_graphs", [](NeighborIndex& index, bool keep_index, const std::vector<Index>& ks,
                               const KnnRules& rules, const Execution& execution) {
@@ -115,6 +111,10 @@ void bind_builders(py::module_& module) {
     require(std::all_of(indices.data(), indices.data() + indices.size(),
                         [&](Index j) { return j < n; }),
             "indices must be rows, or negative for no neighbour");
+    for (Offset e = 0; e < indices.size(); ++e) {
+      require(indices.data()[e] < 0 || (distances.data()[e] >= 0 && distances.data()[e] < INFINITY),
+              "distances must be finite, and not negative");
+    }
     return run_released(execution, [&](Runtime& runtime) {
       return graph_of_lists(n, k, indices.data(), distances.data(), rules, runtime);
     });

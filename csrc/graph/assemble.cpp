@@ -5,15 +5,14 @@
 
 #include "base/machine.hpp"
 #include "graph/invalid_edge.hpp"
+#include "graph/scatter.hpp"
+#include "graph/sort_row.hpp"
 
 namespace graphreg {
 namespace {
 
 // An entry as one of its ends sees it. The target's copy has the sign bit of its weight set.
-struct Incidence {
-  Index neighbor;
-  double weight;
-};
+using Incidence = RowEntry;
 using Run = std::span<const Incidence>;
 
 double weight_of(const Entries& entries, Offset e) {
@@ -28,74 +27,49 @@ void check_entries(const Entries& entries, Runtime& runtime) {
   });
 }
 
-// Calls visit(e, owns) for each entry, last to first, on every thread. A thread may touch only the
-// vertices that it owns, which is faster than scattering with atomics.
-template <class Visit>
-void for_entries(const Entries& entries, Runtime& runtime, const Visit& visit) {
-  const Offset owners = entries.count < (1 << 15) ? 1 : runtime.threads();
-  runtime.for_tasks(owners, [&](Offset owner, int) {
-    const Offset begin = entries.n * owner / owners;
-    const Index owned = Index(entries.n * (owner + 1) / owners - begin);
-    const auto owns = [&](Index vertex) { return is_vertex(vertex - begin, owned); };
-    for (Offset e = entries.count - 1; e >= 0; --e) {
-      if (e % 4096 == 4095) runtime.poll();
-      visit(e, owns);
-    }
-  });
-}
-
-// Calls visit(vertex, incidence) for both ends of each entry.
-template <class Visit>
-void for_incidences(const Entries& entries, Runtime& runtime, const Visit& visit) {
-  for_entries(entries, runtime, [&](Offset e, const auto& owns) {
-    const Index source = entries.sources[e], target = entries.targets[e];
-    if (source == target) return;
-    const double weight = weight_of(entries, e);
-    if (owns(source)) visit(source, Incidence{target, weight});
-    if (owns(target)) visit(target, Incidence{source, -weight});
-  });
-}
-
 // edge_weight(vertex, run) merges the incidences between one pair of vertices.
 template <class EdgeWeight>
 Csr assemble(const Entries& entries, Runtime& runtime, const EdgeWeight& edge_weight) {
   const Index n = entries.n;
   check_entries(entries, runtime);
 
-  // Filling each row from its end leaves `starts` at the beginnings.
-  Buffer<Offset> starts(Offset(n) + 1, 0);
-  for_incidences(entries, runtime, [&](Index vertex, Incidence) { ++starts[vertex]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Buffer<Incidence> incidences(starts[n]);
-  for_incidences(entries, runtime,
-                 [&](Index vertex, Incidence seen) { incidences[--starts[vertex]] = seen; });
+  const auto both_ends = [=](Offset e, const auto& emit) {
+    const Index source = entries.sources[e], target = entries.targets[e];
+    if (source == target) return;
+    emit(source, target, weight_of(entries, e));
+    emit(target, source, -weight_of(entries, e));
+  };
+  Csr seen = scatter_rows(n, entries.count, 2 * entries.count, both_ends, runtime);
 
-  const CsrView rows{n, starts.data()};
+  const CsrView rows = seen.view();
   Buffer<Index> lengths(n);
-  for_rows(rows, runtime, [&](Index i, int) {
-    Incidence* const begin = incidences.data() + starts[i];
-    Incidence* const end = incidences.data() + starts[i + 1];
-    // Ordering by weight too makes both ends add the same numbers in the same order.
-    std::sort(begin, end, [](const Incidence& a, const Incidence& b) {
-      return a.neighbor != b.neighbor ? a.neighbor < b.neighbor
-                                      : std::abs(a.weight) < std::abs(b.weight);
-    });
-    Incidence* kept = begin;
-    for (Incidence *run = begin, *stop = begin; run != end; run = stop) {
-      while (stop != end && stop->neighbor == run->neighbor) ++stop;
-      const Incidence edge{run->neighbor, edge_weight(i, Run(run, stop))};
-      check_edge(i, edge.neighbor, edge.weight, n);
-      if (edge.weight > 0) *kept++ = edge;
+  runtime.for_ranges(n, rows.grain(), [&](Offset first, Offset last, int) {
+    std::vector<Incidence> row;
+    for (Index i = Index(first); i < last; ++i) {
+      Index* const columns = &seen.columns[rows.offsets[i]];
+      double* const weights = &seen.weights[rows.offsets[i]];
+      sort_row(columns, weights, rows.offsets[i + 1] - rows.offsets[i], row);
+      Index kept = 0;
+      for (auto run = row.begin(), stop = run; run != row.end(); run = stop) {
+        while (stop != row.end() && stop->column == run->column) ++stop;
+        // Ordering by weight too makes both ends add the same numbers in the same order.
+        if (stop - run > 1) {
+          std::ranges::sort(run, stop, {}, [](const Incidence& a) { return std::abs(a.weight); });
+        }
+        const double weight = edge_weight(i, Run(run, stop));
+        check_edge(i, run->column, weight, n);
+        columns[kept] = run->column, weights[kept] = weight;
+        kept += weight > 0;
+      }
+      lengths[i] = kept;
     }
-    lengths[i] = Index(kept - begin);
   });
 
   Csr csr = Csr::with_row_lengths(n, [&](Index i) { return lengths[i]; }, runtime);
+  if (csr.columns.size() == rows.entries()) return seen;
   for_rows(rows, runtime, [&](Index i, int) {
-    for (Index k = 0; k < lengths[i]; ++k) {
-      csr.columns[csr.offsets[i] + k] = incidences[starts[i] + k].neighbor;
-      csr.weights[csr.offsets[i] + k] = incidences[starts[i] + k].weight;
-    }
+    std::copy_n(rows.columns + rows.offsets[i], lengths[i], &csr.columns[csr.offsets[i]]);
+    std::copy_n(rows.weights + rows.offsets[i], lengths[i], &csr.weights[csr.offsets[i]]);
   });
   return csr;
 }
@@ -111,19 +85,10 @@ void MatrixRules::refuse_asymmetry(Index i, Index j, double there, double back) 
 
 Csr group_by_source(const Entries& entries, Runtime& runtime) {
   check_entries(entries, runtime);
-  Buffer<Offset> left(entries.n, 0, runtime);
-  for_entries(entries, runtime, [&](Offset e, const auto& owns) {
-    if (owns(entries.sources[e])) ++left[entries.sources[e]];
-  });
-  Csr rows = Csr::with_row_lengths(entries.n, [&](Index i) { return left[i]; }, runtime);
-  runtime.for_each(entries.n, [&](Offset i) { left[i] = rows.offsets[i + 1]; });
-  for_entries(entries, runtime, [&](Offset e, const auto& owns) {
-    if (!owns(entries.sources[e])) return;
-    const Offset place = --left[entries.sources[e]];
-    rows.columns[place] = entries.targets[e];
-    rows.weights[place] = weight_of(entries, e);
-  });
-  return rows;
+  const auto as_given = [=](Offset e, const auto& emit) {
+    emit(entries.sources[e], entries.targets[e], weight_of(entries, e));
+  };
+  return scatter_rows(entries.n, entries.count, entries.count, as_given, runtime);
 }
 
 Csr assemble_matrix(const Entries& entries, const MatrixRules& rules, Runtime& runtime) {
@@ -133,7 +98,7 @@ Csr assemble_matrix(const Entries& entries, const MatrixRules& rules, Runtime& r
       double& side = sides[std::signbit(entry.weight)];
       side = std::abs(entry.weight) + (rules.repeats == Merge::kSum ? side : 0);
     }
-    return rules.edge_weight(vertex, run[0].neighbor, sides[0], sides[1]);
+    return rules.edge_weight(vertex, run[0].column, sides[0], sides[1]);
   });
 }
 
@@ -141,7 +106,7 @@ Csr assemble_edges(const Entries& entries, Merge duplicates, Runtime& runtime) {
   return assemble(entries, runtime, [&](Index vertex, Run run) {
     const double low = std::abs(run.front().weight), high = std::abs(run.back().weight);
     if (duplicates == Merge::kEqual && low != high) {
-      throw InvalidEdge(vertex, run[0].neighbor,
+      throw InvalidEdge(vertex, run[0].column,
                         message("is listed with the different weights ", low, " and ", high,
                                 "; pass duplicates=\"sum\", \"mean\" or \"max\""));
     }

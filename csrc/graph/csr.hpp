@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "base/buffer.hpp"
+#include "base/errors.hpp"
+#include "base/machine.hpp"
 #include "base/prefix_sums.hpp"
 #include "base/runtime.hpp"
 #include "base/types.hpp"
@@ -77,6 +79,9 @@ Csr compress(Index n, const Entry& entry, Runtime& runtime) {
     for (Index j = 0; j < n; ++j) length += entry(i, j) != 0;
     lengths[i] = length;
   });
+  // A graph keeps a renumbered copy.
+  const Offset entries = std::accumulate(lengths.begin(), lengths.end(), Offset(0));
+  require_memory(24.0 * double(entries), message("A graph of ", entries / 2, " edges"));
   Csr csr = Csr::with_row_lengths(n, [&](Index i) { return lengths[i]; }, runtime);
   for_dense_rows([&](Index i) {
     Offset e = csr.offsets[i];

@@ -1,5 +1,6 @@
 #include "linalg/clusters.hpp"
 
+#include "base/disjoint_sets.hpp"
 #include "graph/assemble.hpp"
 
 namespace graphreg {
@@ -25,19 +26,9 @@ std::vector<Index> floating_rows(const CsrView& graph, const double* anchors, do
 
 Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime)
     : of(graph.n) {
-  // Union-find in which a set is named by its lowest element. The ground is 0, and row i is i + 1.
-  Buffer<Index> links(Offset(graph.n) + 1);
-  std::iota(links.begin(), links.end(), 0);
-  const auto find = [&](Index k) {
-    while (links[k] != k) k = links[k] = links[links[k]];
-    return k;
-  };
+  DisjointSets sets(Offset(graph.n) + 1);  // the ground is 0, and row i is i + 1
   Index floating = graph.n;
-  const auto join = [&](Index a, Index b) {
-    a = find(a), b = find(b);
-    floating -= a != b;
-    links[std::max(a, b)] = std::min(a, b);
-  };
+  const auto join = [&](Index a, Index b) { floating -= sets.join(a, b); };
   // One heavy edge from each row often ties everything to the ground already.
   for (const bool all_edges : {false, true}) {
     for (Index i = 0; i < graph.n && floating > 0; ++i) {
@@ -51,7 +42,7 @@ Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold
     }
   }
   for (Index i = 0; i < graph.n; ++i) {
-    const Index root = find(i + 1) - 1;
+    const Index root = sets.find(i + 1) - 1;
     of[i] = root < 0 ? kGround : root == i ? count++ : of[root];
   }
 }

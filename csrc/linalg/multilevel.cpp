@@ -101,7 +101,7 @@ Buffer<float> MultilevelCg::coarse_excess(Runtime& runtime) const {
   });
 
   // An aggregate stays held unless it has a member that is not left out.
-  Buffer<float> excess(coarse.stride, float(kHeld));
+  Buffer<float> excess(coarse.stride, float(kHeld), runtime);
   const auto add = [&](Index i, float more) {
     excess[i] = (excess[i] == kHeld ? 0 : excess[i]) + more;
   };

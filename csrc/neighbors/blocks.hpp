@@ -5,7 +5,7 @@
 namespace graphreg {
 
 // A run of positions that starts a panel. Blocks are the units of work of a search.
-struct Block {
+struct PointBlock {
   Offset begin, end;
 
   int size() const { return int(end - begin); }
@@ -22,7 +22,7 @@ struct Blocks {
   Index count() const { return Index(list.size()); }
   Index cell_of_block(Index b) const { return cells[list[b].begin]; }
 
-  std::vector<Block> list;
+  std::vector<PointBlock> list;
   std::vector<Index> ids;  // -1 pads a block's last panel
   Buffer<Index> cells;
   Buffer<float> own_scores;

@@ -29,7 +29,7 @@ float cut_above_least(const float* scores, int count, Index rank) {
 // The workspace for one block of queries.
 struct CellScan::Task {
   Index id;
-  Block block;
+  PointBlock block;
   int thread;
   SketchRows rows = {};
   std::vector<Index> chosen = {};  // the rows to multiply, in increasing order
@@ -68,7 +68,7 @@ CellScan::CellScan(const Sketcher& sketcher, const Cells& cells, SketchedPoints 
   for (Index b = 0; b < blocks.count(); ++b) block_cells_.push_back(blocks.cell_of_block(b));
   for (Index b = blocks.count() - 1; b >= 0; --b) first_block_[block_cells_[b]] = b;
   for (Index b = 0; groups_ && b < blocks.count(); ++b) {
-    const Block& block = blocks.list[b];
+    const PointBlock& block = blocks.list[b];
     block_groups_.push_back(common_group(groups_, &blocks.ids[block.begin], block.size()));
   }
 }
@@ -234,7 +234,7 @@ bool CellScan::prepare(Task& task, Index target) const {
 // the others, where taking the points as they come would replace each neighbour several times.
 void CellScan::search_best_first(Task& task, Index target, Index k) {
   if (!prepare(task, target)) return;
-  const Block block = targets_.blocks.list[target];
+  const PointBlock block = targets_.blocks.list[target];
   const int padded = int(whole_panels(block.size()));
   Buffer<float> scores(kStripRows * padded);
   pairs_ += std::ssize(task.chosen) * block.size();
@@ -260,7 +260,7 @@ void CellScan::search_best_first(Task& task, Index target, Index k) {
 
 void CellScan::multiply(Task& task, Index target, bool both_ways) {
   if (!prepare(task, target)) return;
-  const Block block = targets_.blocks.list[target];
+  const PointBlock block = targets_.blocks.list[target];
   pairs_ += std::ssize(task.chosen) * block.size();
   // Columns are taken in stretches that stay in cache.
   const Offset stretch = 4 * whole_panels(1 + (1 << 14) / sketcher_.width());

@@ -29,7 +29,7 @@ class Collector {
   virtual double reach(Index query) const = 0;
   // Any thread may offer to any query.
   virtual void offer(Index query, Index point, double squared, int thread) = 0;
-  // If not null, a group for each point, and pairs within one group are of no interest.
+  // If not null, a group for each point, and only a query's nearest in another group is wanted.
   virtual const Index* groups() const { return nullptr; }
 };
 

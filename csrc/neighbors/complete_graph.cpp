@@ -43,21 +43,7 @@ Buffer<double> weigh_all_pairs(const Points& points, const Weighting& weighting,
 }
 
 Csr nonzero_entries(const Buffer<double>& weights, Index n, Runtime& runtime) {
-  const auto row = [&](Offset i) { return &weights[i * n]; };
-  std::vector<Offset> lengths(n);
-  runtime.for_ranges(n, 1 + (1 << 16) / n, [&](Offset begin, Offset end, int) {
-    for (Offset i = begin; i < end; ++i) lengths[i] = n - std::count(row(i), row(i + 1), 0.0);
-  });
-  Csr rows = Csr::with_row_lengths(n, [&](Index i) { return lengths[i]; }, runtime);
-  for_rows(rows.view(), runtime, [&](Index i, int) {
-    Offset out = rows.offsets[i];
-    for (Index j = 0; j < n; ++j) {
-      if (row(i)[j] == 0) continue;
-      rows.columns[out] = j;
-      rows.weights[out++] = row(i)[j];
-    }
-  });
-  return rows;
+  return compress(n, [&](Index i, Index j) { return weights[Offset(i) * n + j]; }, runtime);
 }
 
 }  // namespace

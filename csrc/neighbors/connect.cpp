@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "base/disjoint_sets.hpp"
+
 namespace graphreg {
 namespace {
 
@@ -51,25 +53,35 @@ class ShortestLinks final : public Collector {
 // Boruvka's algorithm: each round adds every group's shortest link, and so halves their number.
 std::vector<Link> spanning_links(const Searcher& searcher, std::vector<Index> groups, Index count,
                                  Runtime& runtime) {
-  std::vector<Index> parent(count);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](Index group) {
-    while (parent[group] != group) group = parent[group] = parent[parent[group]];
-    return group;
-  };
+  DisjointSets joined(count);
   std::vector<Link> tree;
   while (std::ssize(tree) + 1 < count) {
     ShortestLinks shortest(groups, count);
     searcher.search(nullptr, shortest, runtime);
     for (const Link& link : shortest.links) {
-      if (link.low < 0) continue;
-      const Index a = root(groups[link.low]), b = root(groups[link.high]);
-      if (a != b) tree.push_back(link);
-      parent[a] = b;
+      if (link.low >= 0 && joined.join(groups[link.low], groups[link.high])) tree.push_back(link);
     }
-    for (Index& group : groups) group = root(group);
+    for (Index& group : groups) group = joined.find(group);
   }
   return tree;
+}
+
+// Of two graphs with sorted rows and no edge in common.
+Csr united(Csr a, const Csr& b, Runtime& runtime) {
+  const auto length = [&](Index i) {
+    return a.offsets[i + 1] - a.offsets[i] + b.offsets[i + 1] - b.offsets[i];
+  };
+  Csr both = Csr::with_row_lengths(a.view().n, length, runtime);
+  for_rows(both.view(), runtime, [&](Index i, int) {
+    for (Offset p = a.offsets[i], q = b.offsets[i]; p + q < both.offsets[i + 1];) {
+      const bool from_a =
+          q == b.offsets[i + 1] || (p < a.offsets[i + 1] && a.columns[p] < b.columns[q]);
+      both.columns[p + q] = from_a ? a.columns[p] : b.columns[q];
+      both.weights[p + q] = from_a ? a.weights[p] : b.weights[q];
+      ++(from_a ? p : q);
+    }
+  });
+  return both;
 }
 
 }  // namespace
@@ -93,22 +105,15 @@ Graph connect(const Graph& graph, const NeighborIndex& index, const Weighting& w
   const std::vector<Link> links = spanning_links(of_sample ? *of_sample : index.searcher(),
                                                  std::move(groups), graph.n_components(), runtime);
 
-  const Csr old = graph.adjacency(runtime);
-  EdgeList edges(graph.n_edges() + std::ssize(links));
+  EdgeList edges(std::ssize(links));
   Offset out = 0;
-  for (Index i = 0; i < graph.n_vertices(); ++i) {
-    for (Offset e = old.offsets[i]; e < old.offsets[i + 1] && old.columns[e] < i; ++e) {
-      edges.set(out++, i, old.columns[e], old.weights[e]);
-    }
-    if (i % 65536 == 0) runtime.poll();
-  }
   for (const Link& link : links) {
     const double length = index.points().to_distance(link.squared);
     edges.set(out++, points[link.low], points[link.high],
               std::max(weighting(length, length), std::exp(-4.0)));
   }
-  return Graph(assemble_edges(edges.entries(graph.n_vertices()), Merge::kMax, runtime).view(),
-               runtime);
+  const Csr added = assemble_edges(edges.entries(graph.n_vertices()), Merge::kMax, runtime);
+  return Graph(united(graph.adjacency(runtime), added, runtime).view(), runtime, false);
 }
 
 }  // namespace graphreg

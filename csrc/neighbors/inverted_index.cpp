@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/machine.hpp"
+#include "graph/scatter.hpp"
 
 namespace graphreg {
 namespace {
@@ -35,25 +36,22 @@ double squared_distance(const Points& asking, Index i, const Points& points, Ind
 InvertedIndex::InvertedIndex(const Points& points, Runtime& runtime)
     : points_(points), squared_norms_(points.size()), by_norm_(points.size()) {
   require_memory(12.0 * points.dimension(), message("Indexing ", points.dimension(), " columns"));
-  Buffer<Index> counts(points.dimension(), 0);
-  for (Index i = 0; i < points.size(); ++i) {
-    const Row row = points.row(i);
-    for (int e = 0; e < row.size; ++e) ++counts[row.columns[e]];
-    if (i % 1024 == 0) runtime.poll();
-  }
-  transposed_ =
-      Csr::with_row_lengths(points.dimension(), [&](Index j) { return counts[j]; }, runtime);
-  std::vector<double> values;
-  for (Index i = points.size() - 1; i >= 0; --i) {
-    squared_norms_[i] = load_entries(points, i, values);
-    const Row row = points.row(i);
-    for (int e = 0; e < row.size; ++e) {
-      const Offset slot = transposed_.offsets[row.columns[e]] + --counts[row.columns[e]];
-      transposed_.columns[slot] = i;
-      transposed_.weights[slot] = values[e];
+  const Index n = points.size();
+  const auto starts =
+      prefix_sums<Offset>(n, [&](Offset i) { return points.row(Index(i)).size; }, runtime);
+  Buffer<double> loaded(starts[n]);
+  runtime.for_ranges(n, CsrView{n, starts.data()}.grain(), [&](Offset begin, Offset end, int) {
+    std::vector<double> values;
+    for (Index i = Index(begin); i < end; ++i) {
+      squared_norms_[i] = load_entries(points, i, values);
+      std::ranges::copy(values, &loaded[starts[i]]);
     }
-    if (i % 1024 == 0) runtime.poll();
-  }
+  });
+  const auto by_column = [&](Offset i, const auto& emit) {
+    const Row row = points.row(Index(i));
+    for (int e = 0; e < row.size; ++e) emit(row.columns[e], Index(i), loaded[starts[i] + e]);
+  };
+  transposed_ = scatter_rows(points.dimension(), n, starts[n], by_column, runtime);
   std::iota(by_norm_.begin(), by_norm_.end(), 0);
   std::ranges::stable_sort(by_norm_, {}, [&](Index i) { return squared_norms_[i]; });
 }
@@ -73,7 +71,7 @@ void InvertedIndex::add_products(const Index* columns, const std::vector<double>
   }
 }
 
-void InvertedIndex::search(const Points* queries, Collector& collector, Runtime& runtime) const {
+void InvertedIndex::scan(const Points* queries, Collector& collector, Runtime& runtime) const {
   const Points& asking = queries ? *queries : points_;
   const Index n = points_.size();
   const double* const norms = squared_norms_.data();
@@ -127,41 +125,69 @@ double InvertedIndex::mean_postings(const Points& asking) const {
   return total / asking.size();
 }
 
-Recall InvertedIndex::fill(const Points* queries, NearestLists& lists, Runtime& runtime) const {
+// Of the points that share no column with a query, only the `wanted` of least norm are offered.
+template <class Taker>
+void InvertedIndex::search_postings(const Points* queries, Taker& collector, Index wanted,
+                                    double postings, Runtime& runtime) const {
   const Points& asking = queries ? *queries : points_;
   const Index n = points_.size();
-  const double postings = mean_postings(asking);
-  if (kCostOfPosting * postings > n) return Searcher::fill(queries, lists, runtime);
-
+  const Index* const groups = collector.groups();
+  // The next rank of another group, so that a query passes over its own in long strides.
+  std::vector<Index> next_other(groups ? n : 0, n);
+  for (Index rank = Index(next_other.size()) - 2; rank >= 0; --rank) {
+    const bool is_same = groups[by_norm_[rank]] == groups[by_norm_[rank + 1]];
+    next_other[rank] = is_same ? next_other[rank + 1] : rank + 1;
+  }
   std::vector<std::vector<double>> products_of(runtime.threads());
-  const Offset grain = 1 + Offset((1 << 17) / (postings + 10 * lists.k));
+  const Offset grain = 1 + Offset((1 << 17) / (postings + 10.0 * std::min(wanted, 1000)));
   runtime.for_ranges(asking.size(), grain, [&](Offset begin, Offset end, int thread) {
     std::vector<double>& products = products_of[thread];
     products.resize(n);
     std::vector<double> values;
     for (Index i = Index(begin); i < end; ++i) {
+      if (collector.reach(i) < 0) continue;
       const Row row = asking.row(i);
       const double norm = load_entries(asking, i, values);
-      const Index itself = queries ? -1 : i;
+      const auto is_own = [&](Index j) {
+        return groups ? groups[i] == groups[j] : !queries && i == j;
+      };
       add_products(row.columns, values, n, products.data());
-      // Of the points whose product is zero, only the k of least norm can be among the nearest.
-      for (Index rank = 0, offered = 0; rank < n && offered < lists.k; ++rank) {
+      for (Index rank = 0, offered = 0; rank < n && offered < wanted;) {
         const Index j = by_norm_[rank];
-        if (products[j] != 0 || j == itself) continue;
-        lists.offer(i, j, norm + squared_norms_[j]);
+        if (norm + squared_norms_[j] > collector.reach(i)) break;
+        rank = groups && is_own(j) ? next_other[rank] : rank + 1;
+        if (products[j] != 0 || is_own(j)) continue;
+        collector.offer(i, j, norm + squared_norms_[j], thread);
         ++offered;
       }
       for (const Index column : std::span(row.columns, row.size)) {
         for (Offset p = transposed_.offsets[column]; p < transposed_.offsets[column + 1]; ++p) {
           const Index j = transposed_.columns[p];
           const double product = std::exchange(products[j], 0), both = norm + squared_norms_[j];
-          if (both * (1 - 1e-9) - product > lists.reach(i) || product == 0 || j == itself) continue;
-          lists.offer(i, j, squared_distance(asking, i, points_, j, both, product));
+          if (both * (1 - 1e-9) - product > collector.reach(i) || product == 0 || is_own(j))
+            continue;
+          collector.offer(i, j, squared_distance(asking, i, points_, j, both, product), thread);
         }
       }
     }
     runtime.report(kSearchStage, double(end) / asking.size());
   });
+}
+
+template <class Taker>
+void InvertedIndex::search_cheaply(const Points* queries, Taker& collector, Index wanted,
+                                   Runtime& runtime) const {
+  const double postings = mean_postings(queries ? *queries : points_);
+  if (kCostOfPosting * postings > points_.size()) return scan(queries, collector, runtime);
+  search_postings(queries, collector, wanted, postings, runtime);
+}
+
+void InvertedIndex::search(const Points* queries, Collector& collector, Runtime& runtime) const {
+  search_cheaply(queries, collector, collector.groups() ? 1 : points_.size(), runtime);
+}
+
+Recall InvertedIndex::fill(const Points* queries, NearestLists& lists, Runtime& runtime) const {
+  search_cheaply(queries, lists, lists.k, runtime);
   return {};
 }
 

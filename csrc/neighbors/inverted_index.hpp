@@ -16,6 +16,13 @@ class InvertedIndex final : public Searcher {
   Recall fill(const Points* queries, NearestLists& lists, Runtime& runtime) const override;
 
  private:
+  template <class Taker>
+  void search_cheaply(const Points* queries, Taker& collector, Index wanted,
+                      Runtime& runtime) const;
+  template <class Taker>
+  void search_postings(const Points* queries, Taker& collector, Index wanted, double postings,
+                       Runtime& runtime) const;
+  void scan(const Points* queries, Collector& collector, Runtime& runtime) const;
   void add_products(const Index* columns, const std::vector<double>& values, Index end,
                     double* products) const;
   double mean_postings(const Points& asking) const;

@@ -1,6 +1,6 @@
 #include "neighbors/row_kernels.hpp"
 
-#include "neighbors/vectors.hpp"
+#include "base/vectors.hpp"
 
 namespace graphreg::GRAPHREG_ISA {
 namespace {

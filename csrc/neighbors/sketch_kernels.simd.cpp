@@ -3,7 +3,7 @@
 
 #include "neighbors/sketch_kernels.hpp"
 
-#include "neighbors/vectors.hpp"
+#include "base/vectors.hpp"
 
 namespace graphreg::GRAPHREG_ISA {
 namespace {

@@ -3,6 +3,9 @@
 #include <limits>
 #include <vector>
 
+#include "graph/scatter.hpp"
+#include "graph/sort_row.hpp"
+
 namespace graphreg {
 namespace {
 
@@ -11,20 +14,12 @@ constexpr Index kEnd = std::numeric_limits<Index>::max();
 // Sorts each row, and turns what is to be ignored into a tail of kEnd.
 void tidy_rows(Csr& rows, Runtime& runtime) {
   runtime.for_ranges(rows.view().n, rows.view().grain(), [&](Offset first, Offset last, int) {
-    std::vector<std::pair<Index, double>> row;
+    std::vector<RowEntry> row;
     for (Offset i = first; i < last; ++i) {
       Index* const columns = &rows.columns[rows.offsets[i]];
       double* const weights = &rows.weights[rows.offsets[i]];
       const Index size = Index(rows.offsets[i + 1] - rows.offsets[i]);
-      row.resize(size);
-      // Counting ranks has no branches to guess, so it is faster for the usual short rows.
-      const bool count_ranks = size <= 64;
-      for (Index e = 0; e < size; ++e) {
-        Index rank = count_ranks ? 0 : e;
-        for (Index f = 0; count_ranks && f < size; ++f) rank += columns[f] < columns[e] + (f < e);
-        row[rank] = {columns[e], weights[e]};
-      }
-      if (!count_ranks) std::ranges::stable_sort(row, {}, &std::pair<Index, double>::first);
+      sort_row(columns, weights, size, row);
       Index kept = 0;
       for (const auto& [column, weight] : row) {
         if (column < 0 || (kept > 0 && column == columns[kept - 1])) continue;
@@ -36,41 +31,13 @@ void tidy_rows(Csr& rows, Runtime& runtime) {
   });
 }
 
-// Calls visit(source, entry) for every edge, last to first. One thread sees all that share a
-// target.
-template <class Visit>
-void for_edges_by_target(const CsrView& rows, Runtime& runtime, const Visit& visit) {
-  const Offset owners = rows.entries() < (1 << 17) ? 1 : runtime.threads();
-  const Offset batch = 64 * rows.grain();
-  for (Offset last = rows.n; last > 0; last -= batch) {
-    runtime.for_tasks(owners, [&](Offset owner, int) {
-      const Index begin = Index(rows.n * owner / owners),
-                  end = Index(rows.n * (owner + 1) / owners);
-      for (Offset i = last - 1; i >= std::max<Offset>(last - batch, 0); --i) {
-        Offset from = rows.offsets[i], to = from;
-        for (Offset e = from; e < rows.offsets[i + 1]; ++e) {
-          from += rows.columns[e] < begin;
-          to += rows.columns[e] < end;
-        }
-        for (Offset e = from; e < to; ++e) visit(Index(i), e);
-      }
-    });
-    runtime.poll();
-  }
-}
-
 Csr transpose(const CsrView& rows, Runtime& runtime) {
-  Buffer<Offset> starts(Offset(rows.n) + 1, 0);
-  for_edges_by_target(rows, runtime, [&](Index, Offset e) { ++starts[rows.columns[e]]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Buffer<Index> sources(starts[rows.n]);
-  Buffer<double> weights(starts[rows.n]);
-  for_edges_by_target(rows, runtime, [&](Index source, Offset e) {
-    const Offset slot = --starts[rows.columns[e]];
-    sources[slot] = source;
-    weights[slot] = rows.weights[e];
-  });
-  return {std::move(starts), std::move(sources), std::move(weights)};
+  const auto reversed = [=](Offset i, const auto& emit) {
+    for (Offset e = rows.offsets[i], end = rows.offsets[i + 1]; e < end; ++e) {
+      if (rows.columns[e] != kEnd) emit(rows.columns[e], Index(i), rows.weights[e]);
+    }
+  };
+  return scatter_rows(rows.n, rows.n, rows.entries(), reversed, runtime);
 }
 
 double merged(double one_way, double other_way, Merge rule) {
@@ -97,7 +64,7 @@ Csr symmetrize(Csr directed, Merge rule, Runtime& runtime) {
       q += b == j;
     }
   };
-  Buffer<Index> lengths(out.n, 0);
+  Buffer<Index> lengths(out.n, 0, runtime);
   for_rows(out, runtime,
            [&](Index i, int) { for_neighbors(i, [&](Index, double) { ++lengths[i]; }); });
   Csr rows = Csr::with_row_lengths(out.n, [&](Index i) { return lengths[i]; }, runtime);

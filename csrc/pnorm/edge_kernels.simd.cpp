@@ -12,7 +12,8 @@ constexpr Precision kSingle = Precision::kSingle;
 // The logarithm of current / drop.
 template <Precision precision = Precision::kDouble>
 Doubles log_conductance(Law law, Doubles log_weight, Doubles drop) {
-  return law.m * log_weight + (law.m - 1) * log2<precision>(max(abs(drop), all(law.linear_drop)));
+  return law.m * log_weight +
+         (law.m - 1) * log2<precision>(higher(abs(drop), all(law.linear_drop)));
 }
 
 // The size of the drop that drives a current.
@@ -37,7 +38,7 @@ double log_largest(const Law& law, const EdgeRun& run) {
     const Doubles drop = abs(at.load(run.drops));
     const Doubles log = log_conductance<kSingle>(law, at.load(run.log_weights, kNoEdge), drop) +
                         log2<kSingle>(drop);
-    top = drop > 0 ? max(top, log) : top;
+    top = drop > 0 ? higher(top, log) : top;
   });
   return max_of(top);
 }
@@ -66,7 +67,7 @@ LineSummary linearize(const Law& given_law, double log_unit, const EdgeRun& give
     const Doubles log =
         log_conductance(law, at.load(run.log_weights, kNoEdge), at.load(run.drops)) - log_unit;
     at.store(out, log);
-    steepest = max(steepest, log);
+    steepest = higher(steepest, log);
   });
   const float* const wanted = forecast.currents;
   if (wanted) {
@@ -74,7 +75,7 @@ LineSummary linearize(const Law& given_law, double log_unit, const EdgeRun& give
       const Doubles current = at.load(wanted);
       const Doubles size =
           drop_for<kSingle>(m, forecast.log_unit, at.load(run.log_weights), current);
-      at.store(lines.slopes, with_sign_of(current, min(size, all(2))));
+      at.store(lines.slopes, with_sign_of(current, lower(size, all(2))));
     });
   }
   const double rescale = exp2(all(forecast.log_unit - log_unit))[0];
@@ -88,13 +89,14 @@ LineSummary linearize(const Law& given_law, double log_unit, const EdgeRun& give
       const auto usable = (abs(apart) > close * abs(drop) + 2 * law.linear_drop) & (secant > 0) &
                           (secant < 0x1p12) & (log > 0.001 * kNoEdge);
       const auto misleads = m > 1 ? secant > 2 * slope : abs(other_drop) > 2 * abs(drop);
-      hidden = (usable & misleads & (secant > 0x1p30 * floor)) ? max(hidden, abs(apart)) : hidden;
+      hidden =
+          (usable & misleads & (secant > 0x1p30 * floor)) ? higher(hidden, abs(apart)) : hidden;
       slope = usable ? secant : slope;
     }
     const Doubles exponent = Doubles(Words(slope) >> 52 | Words(all(0x1p52))) - (0x1p52 + 1023);
-    const Doubles beyond = max(-log - kFloorDepth, all(0)) * squeeze + kFloorDepth;
-    const Doubles depth = slope > floor ? max(-exponent, all(0)) : min(beyond, all(kMaxDepth));
-    slope = max(slope, all(floor));
+    const Doubles beyond = higher(-log - kFloorDepth, all(0)) * squeeze + kFloorDepth;
+    const Doubles depth = slope > floor ? higher(-exponent, all(0)) : lower(beyond, all(kMaxDepth));
+    slope = higher(slope, all(floor));
     at.store(out, current);
     at.store(lines.slopes, slope);
     at.store(lines.intercepts, current - slope * drop);
@@ -115,18 +117,20 @@ Balance balance(const Law& law, const EdgeRun& run, double shift, double* logs) 
   for_stretches(run.count, [&](Stretch at) {
     const Doubles log = log_conductance<kSingle>(law, at.load(run.log_weights, kNoEdge),
                                                  at.load(run.drops) + shift);
-    Stretch{at.start, kDoubles}.store(logs, log);
-    top = max(top, log);
+    Stretch{at.start, kDoubleLanes}.store(logs, log);
+    top = higher(top, log);
   });
   const double log_unit = max_of(top);
   for_stretches(run.count, [&](Stretch at) {
     const Doubles drop = at.load(run.drops) + shift;
-    const Doubles conductance = exp2<kSingle>(Stretch{at.start, kDoubles}.load(logs) - log_unit);
+    const Doubles conductance =
+        exp2<kSingle>(Stretch{at.start, kDoubleLanes}.load(logs) - log_unit);
     const Doubles outward = drop > 0 ? conductance : all(0), inward = conductance - outward;
     conductance_in += inward, conductance_out += outward;
     in -= inward * drop, out += outward * drop;
   });
-  return {sum_of(in), sum_of(out), sum_of(conductance_in), sum_of(conductance_out)};
+  return {sum_of_lanes(in), sum_of_lanes(out), sum_of_lanes(conductance_in),
+          sum_of_lanes(conductance_out)};
 }
 
 double dissipation(double m, double log_unit, Offset count, const double* log_weights,
@@ -137,7 +141,7 @@ double dissipation(double m, double log_unit, Offset count, const double* log_we
     const Doubles current = at.load(flow);
     sum += abs(current) * drop_for<Precision::kDouble>(m, log_unit, at.load(log_weights), current);
   });
-  return sum_of(sum);
+  return sum_of_lanes(sum);
 }
 
 constexpr EdgeKernels kTable = {logarithms, log_largest, currents,   linearize,
