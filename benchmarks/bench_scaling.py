@@ -49,8 +49,8 @@ def test_second_solve(measure, benchmark):
         relative_to=("threads/points-3d-1m", "graphreg-2"),
     )
     assert solution.report.residual <= 1e-8
-    # An iteration streams the finest level's 8-byte entries four times; the rest is not counted.
-    streamed = 4 * 8 * problem.matrix.nnz * solution.report.iterations
+    # An iteration streams the finest level's 8-byte entries three times; the rest is not counted.
+    streamed = 3 * 8 * problem.matrix.nnz * solution.report.iterations
     benchmark.extra_info["note"] = (
         f"{streamed / benchmark.stats['min'] / 1e9:.0f} GB/s "
         f"of {streaming_bandwidth(2) / 1e9:.0f} GB/s"
