@@ -94,6 +94,46 @@ METHODS = {
 }
 
 
+def by_kernel_form(graph, vertices, values, gamma, mean_zero, **options):
+    return gr.KernelForm(graph, vertices, values, **options).solve(gamma, mean_zero=mean_zero)
+
+
+def by_own_matrix(graph, vertices, values, **options):
+    """S = L + D / 10. A plain Laplacian would be recognised, and take the usual route."""
+    laplacian = gr.Laplacian().matrix(graph)
+    own = laplacian + sp.diags_array(laplacian.diagonal() / 10)
+    return gr.tikhonov(graph, vertices, values, smoothness=own, **options)
+
+
+def own_matrix_oracle(*problem):
+    def solve(graph, rows, y):
+        pulls = np.eye(graph.shape[0])[:, rows] / (len(rows) * 1e-4)
+        anchors = pulls.sum(axis=1) + graph.sum(axis=1) / 10
+        return oracles.eliminate(graph.toarray(), anchors, pulls @ y)
+
+    return oracles.by_component(solve, *problem)
+
+
+# With the other routes to Tikhonov's answer. The campaign's seeds count on the length of METHODS.
+ROUTES = METHODS | {
+    "kernel form": replace(METHODS["tikhonov"], function=by_kernel_form),
+    "own matrix": replace(
+        METHODS["tikhonov-free"], function=by_own_matrix, oracle=own_matrix_oracle
+    ),
+}
+
+ESTIMATOR_METHODS = (
+    "auto",
+    "tikhonov",
+    "interpolate",
+    "harmonic",
+    "iterated_laplacian",
+    "poisson",
+    "p_voltages",
+    "p_laplace",
+)
+
+
 def assert_close_by_rows(values, expected):
     """An outlier's value may be vast, and that is no excuse for an error in another row."""
     values, expected = (np.reshape(x, (len(expected), -1)) for x in (values, expected))

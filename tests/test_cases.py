@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from methods import METHODS, assert_close_by_rows, imbalance
+from methods import ESTIMATOR_METHODS, METHODS, ROUTES, assert_close_by_rows, imbalance
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.csgraph import connected_components
+from sklearn.base import clone
+from sklearn.datasets import load_wine, make_blobs, make_moons
+from sklearn.preprocessing import scale
 
 import graphreg as gr
 
-each_method = pytest.mark.parametrize("name", METHODS)
+each_method = pytest.mark.parametrize("name", ROUTES)
 each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
 # The larger is past every dense method, and has several levels.
 each_size = pytest.mark.parametrize("n", [30, 3000])
@@ -32,7 +35,7 @@ def network(n):
 
 @functools.cache
 def plain(name, n, solver):
-    return METHODS[name](network(n), VERTICES, VALUES, solver=solver).values
+    return ROUTES[name](network(n), VERTICES, VALUES, solver=solver).values
 
 
 @each_method
@@ -41,7 +44,7 @@ def plain(name, n, solver):
 class TestAgainstThePlainProblem:
     def test_other_components_spoil_nothing(self, name, n, solver):
         graph = gallery.beside(network(n), gallery.path(3), gallery.path(1), gallery.path(1))
-        solution = METHODS[name](graph, [*VERTICES, n + 4], [*VALUES, 7], solver=solver)
+        solution = ROUTES[name](graph, [*VERTICES, n + 4], [*VALUES, 7], solver=solver)
         assert_allclose(solution.values, [*plain(name, n, solver), *[np.nan] * 4, 7], atol=1e-5)
         assert_array_equal(solution.reached, ~np.isnan(solution.values))
 
@@ -52,7 +55,7 @@ class TestAgainstThePlainProblem:
         graph = sp.coo_matrix((halves, (rows, columns)))
         for array in (graph.data, graph.row, graph.col):
             array.setflags(write=False)
-        result = METHODS[name](graph, VERTICES, VALUES, solver=solver).values
+        result = ROUTES[name](graph, VERTICES, VALUES, solver=solver).values
         assert_allclose(result, plain(name, n, solver), atol=1e-5)
 
     @pytest.mark.parametrize("factor", [1e-10, 1e10])
@@ -60,13 +63,13 @@ class TestAgainstThePlainProblem:
         # Poisson learning's labels are currents, which scale with the weights.
         current = factor if name == "poisson" else 1
         values = (VALUES - VALUES.mean()) * current
-        result = METHODS[name](network(n) * factor, VERTICES, values, factor, solver=solver).values
+        result = ROUTES[name](network(n) * factor, VERTICES, values, factor, solver=solver).values
         expected = plain(name, n, solver) - VALUES.mean() + values.mean()
         assert_allclose(result, expected, atol=1e-5)
 
     def test_units_of_labels_and_a_column_of_zeros(self, name, n, solver):
         values = np.column_stack([VALUES * 1e-6, 0 * VALUES, VALUES + 1e6])
-        small, zero, shifted = METHODS[name](network(n), VERTICES, values, solver=solver).values.T
+        small, zero, shifted = ROUTES[name](network(n), VERTICES, values, solver=solver).values.T
         assert_allclose(small * 1e6, plain(name, n, solver), atol=1e-5)
         assert_allclose(shifted - 1e6, plain(name, n, solver), atol=1e-5)
         assert not zero.any()
@@ -78,12 +81,12 @@ class TestAgainstThePlainProblem:
             table.assign(weight=edges.data), "source", "target", weight="weight"
         )
         labels = pd.Series((8 * VALUES - 4).astype(int), VERTICES.astype(str))
-        solution = METHODS[name](graph, labels.index, labels[::-1], solver=solver)
+        solution = ROUTES[name](graph, labels.index, labels[::-1], solver=solver)
         expected = 8 * plain(name, n, solver) - 4
         assert_allclose(solution.values, expected[np.asarray(graph.names, int)], atol=1e-4)
 
     def test_labels_that_agree_or_are_everywhere(self, name, n, solver):
-        method, everywhere = METHODS[name], np.arange(n) % 3
+        method, everywhere = ROUTES[name], np.arange(n) % 3
         assert_array_equal(method(network(n), VERTICES, [7] * 6, solver=solver).values, 7)
         result = method(network(n), np.arange(n), everywhere, solver=solver).values
         assert np.corrcoef(result, everywhere)[0, 1] > 0.1
@@ -101,15 +104,17 @@ def test_the_solvers_agree(name, n):
 @each_solver
 @pytest.mark.parametrize("leaves", [200, 5000])
 def test_a_star_treats_its_leaves_alike(name, solver, leaves):
-    result = METHODS[name](gallery.star(leaves + 1), [1, 2], [0, 1], solver=solver).values
+    result = ROUTES[name](gallery.star(leaves + 1), [1, 2], [0, 1], solver=solver).values
     assert_allclose(result[[0, *range(3, leaves + 1)]], 0.5, atol=1e-5)
     assert result[1] < 0.5 < result[2]
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].keeps_labels])
+@pytest.mark.parametrize(
+    "name", [*(name for name in METHODS if not METHODS[name].keeps_labels), "own matrix"]
+)
 @pytest.mark.parametrize("n", [1, 5])
 def test_labels_on_one_vertex_give_their_mean(name, n):
-    assert_allclose(METHODS[name](gallery.path(n), [0, 0, 0], [1, 2, 6]).values, 3)
+    assert_allclose(ROUTES[name](gallery.path(n), [0, 0, 0], [1, 2, 6]).values, 3)
 
 
 @each_method
@@ -118,8 +123,8 @@ def test_labels_on_one_vertex_give_their_mean(name, n):
 def test_many_components(name, solver, count):
     graph = sp.kron(sp.eye_array(count), gallery.path(3, [1, 100]))
     ends = np.flatnonzero(np.arange(3 * count) % 3 != 1)
-    result = METHODS[name](graph, ends, np.tile([0, 1], count), solver=solver).values
-    alone = METHODS[name](gallery.path(3, [1, 100]), [0, 2], [0, 1], solver=solver).values
+    result = ROUTES[name](graph, ends, np.tile([0, 1], count), solver=solver).values
+    alone = ROUTES[name](gallery.path(3, [1, 100]), [0, 2], [0, 1], solver=solver).values
     assert_allclose(result, np.tile(alone, count), atol=1e-6)
 
 
@@ -127,9 +132,9 @@ def test_many_components(name, solver, count):
 @each_solver
 @pytest.mark.parametrize("n", [200, 40_000])
 def test_a_path_is_antisymmetric(name, solver, n):
-    result = METHODS[name](gallery.path(n), [0, n - 1], [-1, 1], solver=solver).values
+    result = ROUTES[name](gallery.path(n), [0, n - 1], [-1, 1], solver=solver).values
     assert_allclose(result, -result[::-1], atol=1e-5 * np.abs(result).max())
-    if METHODS[name].keeps_labels and METHODS[name].stays_in_range:
+    if ROUTES[name].keeps_labels and ROUTES[name].stays_in_range:
         assert_allclose(result, np.linspace(-1, 1, n), atol=1e-6)
 
 
@@ -146,7 +151,7 @@ def between_faint_labels(n, faint):
     [("harmonic", 0.75), ("p_voltages", 0.75), ("p_laplace", 1 / (1 + 3 ** (-4 / 3)))],
 )
 def test_a_faintly_tied_cluster_finds_its_level(name, level, faint, n, solver):
-    result = METHODS[name](between_faint_labels(n, faint), [n, n + 1], [0, 1], solver=solver).values
+    result = ROUTES[name](between_faint_labels(n, faint), [n, n + 1], [0, 1], solver=solver).values
     assert_allclose(result[:n], level, atol=1e-6)
 
 
@@ -170,7 +175,7 @@ UNEVEN = {
 @pytest.mark.parametrize("copies", [1, 40])
 @pytest.mark.parametrize("case", UNEVEN)
 def test_uneven_weights(name, solver, copies, case):
-    method, (small, ends) = METHODS[name], UNEVEN[case]
+    method, (small, ends) = ROUTES[name], UNEVEN[case]
     graph = gallery.cover(small, copies, np.random.default_rng(0))
     vertices = np.flatnonzero(np.isin(np.arange(graph.shape[0]) // copies, ends))
     # The loss is a mean over the labels, and the penalty a sum over the copies.
@@ -186,20 +191,20 @@ def test_uneven_weights(name, solver, copies, case):
         assert not len(imbalance(method, graph, vertices, result, 1e-5))
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].is_spectral])
+@pytest.mark.parametrize("name", [name for name in ROUTES if not ROUTES[name].is_spectral])
 def test_the_solvers_agree_on_weights_over_30_decades(name):
     graph = gallery.reweighted(gallery.grid(20, 20), np.random.default_rng(0), 30)
     vertices = VERTICES * 71
-    by_cg, direct = (METHODS[name](graph, vertices, VALUES, solver=s) for s in ("cg", "cholesky"))
+    by_cg, direct = (ROUTES[name](graph, vertices, VALUES, solver=s) for s in ("cg", "cholesky"))
     assert_allclose(by_cg.values, direct.values, atol=1e-5 * np.ptp(direct.values))
-    if METHODS[name].exponents:
-        assert not len(imbalance(METHODS[name], graph, vertices, by_cg.values, 1e-5))
+    if ROUTES[name].exponents:
+        assert not len(imbalance(ROUTES[name], graph, vertices, by_cg.values, 1e-5))
 
 
 ESTIMATORS = {
     f"{kind.__name__}-{method}": kind(method, affinity="precomputed")
     for kind in (gr.GraphClassifier, gr.GraphRegressor)
-    for method in ("auto", "harmonic", "poisson", "p_laplace")
+    for method in ESTIMATOR_METHODS
 }
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)
 
@@ -237,6 +242,48 @@ def test_estimators_answer_on_very_uneven_weights(estimator, decades):
         assert_allclose(estimator.label_distributions_.sum(axis=1), 1, atol=1e-6)
 
 
+def of_features(estimator, X, labels):
+    return clone(estimator).set_params(affinity="knn").fit(X, labels)
+
+
+def as_numbers(model):
+    """The value, or the probability of the last class."""
+    is_classifier = isinstance(model, gr.GraphClassifier)
+    return model.label_distributions_[:, -1] if is_classifier else model.transduction_
+
+
+@each_estimator
+def test_estimators_see_past_units_and_copies_of_features(estimator):
+    X, sides = make_moons(200, noise=0.06, random_state=0)
+    labels = dict(enumerate(sides[:10]))
+    model = of_features(estimator, X, labels)
+    for moved in (X * 1000, X + 1e6):
+        result = as_numbers(of_features(estimator, moved, labels))
+        assert_allclose(result, as_numbers(model), atol=0.01)
+    assert np.isfinite(model.predict([[1e6, -1e9]])).all()
+    copied = np.array([*range(200), *[50] * 15])
+    right = (as_numbers(of_features(estimator, X[copied], labels)) > 0.5) == sides[copied]
+    assert right[200:].all()
+    assert right.mean() >= np.mean((as_numbers(model) > 0.5) == sides) - 0.01
+
+
+@each_estimator
+def test_estimators_join_up_a_blob_without_a_label(estimator):
+    X, blob = make_blobs(
+        [100] * 3, centers=[[0, 0], [30, 0], [45, 0]], shuffle=False, random_state=0
+    )
+    model = of_features(estimator, X, {0: 0, 1: 0, 100: 1, 101: 1})
+    assert model.reached_.all()
+    assert_array_equal(as_numbers(model)[blob != 1] > 0.5, blob[blob != 1] > 0)
+
+
+def test_the_regressor_sees_past_unscaled_columns():
+    X, truth = load_wine(return_X_y=True)
+    labels = {row: truth[row] for row in range(0, len(X), 9)}
+    raw, scaled = (gr.GraphRegressor().fit(x, labels).score(x, truth) for x in (X, scale(X)))
+    assert raw > scaled - 0.02
+
+
 def with_weight(weight):
     graph = gallery.path(6)
     graph[2, 3] = graph[3, 2] = weight
@@ -267,7 +314,7 @@ BAD_INPUT = {
 def test_bad_input_is_named(name, case):
     *problem, complaint = BAD_INPUT[case]
     with pytest.raises(ValueError, match=complaint):
-        METHODS[name](*problem)
+        ROUTES[name](*problem)
 
 
 @each_estimator
@@ -278,9 +325,9 @@ def test_estimators_name_a_bad_graph(estimator, case):
         estimator.fit(graph, [0, *[np.nan] * 4, 1])
 
 
-@each_method
+@pytest.mark.parametrize("name", METHODS)
 def test_unreached_vertices_get_one_warning_at_the_callers_line(name):
-    method = METHODS[name]
+    method = ROUTES[name]
     graph = gallery.beside(gallery.path(6), gallery.path(3), gallery.path(1))
     with pytest.warns(gr.UnreachedWarning) as caught:
         method.function(graph, [0, 5], [0, 1], **method.keywords(1))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from methods import ESTIMATOR_METHODS
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_wine, make_blobs, make_moons
 from sklearn.model_selection import GridSearchCV
@@ -12,16 +13,6 @@ from sklearn.preprocessing import StandardScaler
 
 import graphreg as gr
 
-METHODS = [
-    "auto",
-    "tikhonov",
-    "interpolate",
-    "harmonic",
-    "iterated_laplacian",
-    "poisson",
-    "p_voltages",
-    "p_laplace",
-]
 MOONS, SIDES = make_moons(200, noise=0.06, random_state=0)
 FIRST = np.arange(200) < 10
 HALVES = [pd.Interval(0, 1), pd.Interval(1, 2)]
@@ -40,7 +31,7 @@ def accuracy(X, y, truth, **options):
 
 
 @pytest.mark.parametrize("prior", [None, {0: 1, 1: 1}])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ESTIMATOR_METHODS)
 def test_every_method_labels_the_moons(method, prior):
     y = np.where(FIRST, SIDES, -1)
     model = gr.GraphClassifier(method, prior).fit(MOONS, y)
@@ -159,7 +150,7 @@ def test_markers():
         gr.GraphClassifier().fit(MOONS, SIDES).score(MOONS, ["a"] * 200)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ESTIMATOR_METHODS)
 def test_one_class_all_labels_and_none(method):
     assert accuracy(MOONS, np.where(FIRST, 7, -1), 7, method=method) == 1
     scrambled = np.arange(200) % 3
@@ -184,7 +175,7 @@ def test_a_series_is_aligned_by_name():
         model.fit(graph, pd.Series(["left"] * 6 + ["right"] * 6))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ESTIMATOR_METHODS)
 def test_unreached_vertices_of_a_given_graph(method):
     graph = gr.Graph(gallery.beside(gallery.path(6), gallery.path(3), sp.csr_array((2, 2))))
     with pytest.warns(gr.UnreachedWarning, match="4 of 11") as caught:

@@ -9,18 +9,19 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import gallery
 import numpy as np
 import pytest
-from methods import METHODS
+from methods import ESTIMATOR_METHODS, ROUTES
 from numpy.testing import assert_array_equal
 
 import graphreg as gr
 from graphreg._execution import interruptibly
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-each_method = pytest.mark.parametrize("name", METHODS)
+each_method = pytest.mark.parametrize("name", ROUTES)
 each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
 
 MATRIX = gallery.expander(4000, np.random.default_rng(0))
@@ -29,7 +30,7 @@ VALUES = np.random.default_rng(1).random((8, 2))
 
 def solve(name, graph, solver, values=VALUES, **options):
     options = {"n_jobs": 2} | options
-    return METHODS[name](graph, np.arange(8), values, solver=solver, **options).values
+    return ROUTES[name](graph, np.arange(8), values, solver=solver, **options).values
 
 
 def in_a_child(function, *arguments, start="spawn" if sys.platform == "win32" else "fork"):
@@ -45,6 +46,25 @@ def test_cold_warm_threaded_and_forked_calls_give_the_same_bits(name, solver):
         for result in pool.map(lambda _: solve(name, graph, solver), range(2)):
             assert_array_equal(result, expected)
     assert_array_equal(in_a_child(solve, name, MATRIX, solver), expected)
+
+
+def estimate(kind, method, graph, n_jobs=2):
+    labels = dict(enumerate(VALUES[:, 0] > 0.5))
+    model = kind(method, affinity="precomputed", n_jobs=n_jobs).fit(graph, labels)
+    return getattr(model, "label_distributions_", model.transduction_)
+
+
+ESTIMATORS = [(gr.GraphClassifier, method) for method in ESTIMATOR_METHODS]
+ESTIMATORS.append((gr.GraphRegressor, "auto"))
+
+
+@pytest.mark.parametrize(("kind", "method"), ESTIMATORS)
+def test_threaded_and_forked_fits_give_the_same_bits(kind, method):
+    expected, graph = estimate(kind, method, MATRIX), gr.Graph(MATRIX)
+    with ThreadPoolExecutor(2) as pool:
+        for result in pool.map(lambda _: estimate(kind, method, graph), range(2)):
+            assert_array_equal(result, expected)
+    assert_array_equal(in_a_child(estimate, kind, method, MATRIX), expected)
 
 
 @each_method
@@ -141,13 +161,14 @@ def refuse_under_a_cap(request):
 def run_out_and_recover():
     """Raise the cap by steps until each method answers, and count the times that it could not."""
     failures = 0
-    for name in METHODS:
+    calls = [partial(solve, name, solver="cg") for name in ROUTES]
+    for call in calls + [partial(estimate, *estimator) for estimator in ESTIMATORS]:
         # One thread, and a first call without a cap: OpenMP and BLAS exit if they cannot start.
-        graph, expected = gr.Graph(MATRIX), solve(name, MATRIX, "cg", n_jobs=1)
+        graph, expected = gr.Graph(MATRIX), call(MATRIX, n_jobs=1)
         for step in itertools.count():
             try:
                 with memory_cap(int(2**17 * 1.3**step)):
-                    result = solve(name, graph, "cg", n_jobs=1)
+                    result = call(graph, n_jobs=1)
                 break
             except MemoryError:
                 failures += 1
