@@ -356,3 +356,12 @@ def test_poisson_does_not_depend_on_the_unit_of_the_weights():
         for unit in (1, 1e-200)
     ]
     assert_array_equal(*tables)
+
+
+@pytest.mark.parametrize("length", [2, 300])
+def test_many_small_components_follow_their_heavier_edges(length):
+    small = sp.kron(sp.eye_array(400), gallery.path(3, [1, 100]))
+    y = [0, -1, 1] * 400 + [0, *[-1] * (length - 2), 1]
+    model = gr.GraphClassifier().fit(gr.Graph(gallery.beside(small, gallery.path(length))), y)
+    assert_array_equal(model.transduction_[1:1200:3], 1)
+    assert np.mean(model.transduction_[1200:] == (np.arange(length) >= length / 2)) > 0.95

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphreg._estimators.candidates import Candidate, Report, Table, Trial
+from graphreg._estimators.reach import Reach
 from graphreg._estimators.refits import MOST_VERTICES_FOR_DETAIL, Predict, cross_validate, quietly
 from graphreg._graph import Graph
 from graphreg._regularize import interpolate, tikhonov
@@ -17,6 +19,9 @@ from graphreg._solving import MAX_ITER
 
 _NOISES = (0.0, 1.0, 5.0, 30.0)
 _MOST_OVERSHOOT = 10
+# A mean of zero keeps class scores from going flat far from the labels. In a smaller component it
+# only turns the few unlabelled vertices against their neighbours.
+_FEWEST_FOR_MEAN_ZERO = 200
 _REJECTED = 1e6  # as a held-out prediction of targets within ±1
 
 
@@ -81,18 +86,32 @@ class FoldTrials:
         graph = self._graphs[candidate.graph]
         smoothness = Laplacian(candidate.power, normalized=self._for_classes)
         unit = 1.0 if self._for_classes else max(graph.degrees.mean(), 1e-100) ** candidate.power
-        options = {
+        options: dict[str, Any] = {
             "smoothness": smoothness,
-            "mean_zero": self._for_classes,
             "tol": 1e-4,
             "max_iter": MAX_ITER,  # so that a hard square is given up within a second
             "n_jobs": self._n_jobs,
         }
 
+        sizes = np.bincount(graph.components)[graph.components]
+        is_centred = self._for_classes & (sizes >= _FEWEST_FOR_MEAN_ZERO)
+
         def predict(rows: NDArray[np.intp]) -> Table:
             gamma = candidate.noise / (len(rows) * unit)
             method, more = (tikhonov, {"gamma": gamma}) if gamma else (interpolate, {})
-            values = quietly(method, graph, vertices[rows], targets[rows], **options, **more)
+
+            def solve(own: NDArray[np.intp], mean_zero: bool) -> Table:
+                chosen = options | more | {"mean_zero": mean_zero}
+                return quietly(method, graph, vertices[own], targets[own], **chosen)
+
+            centred = is_centred[vertices[rows]]
+            if centred.all() or not centred.any():
+                values = solve(rows, bool(centred.all()))
+            else:
+                values = np.tile(targets[rows].mean(axis=0), (graph.n_vertices, 1))
+                for own, mean_zero in ((rows[centred], True), (rows[~centred], False)):
+                    inside = Reach(graph, vertices[own]).mask
+                    values[inside] = solve(own, mean_zero)[inside]
             if not self._for_classes:
                 return values
             values -= targets[rows].mean(axis=0)
