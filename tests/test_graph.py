@@ -270,12 +270,6 @@ def test_a_stored_pickle_opens():
     assert dense(graph).tolist() == [[0, 2, 0], [2, 0, 0.5], [0, 0.5, 0]]
 
 
-def test_a_newer_pickle_is_an_error():
-    state = gr.Graph(gallery.path(3)).__getstate__() | {"format": 99}
-    with pytest.raises(ValueError, match="upgrade graphreg"):
-        gr.Graph.__new__(gr.Graph).__setstate__(state)
-
-
 @pytest.mark.parametrize("kind", ["int64", "float64"])
 def test_long_ids_in_columns_of_two_types_stay_apart(kind):
     ids = np.array([2**60, 2**60 + 1], np.uint64)

@@ -233,6 +233,24 @@ def test_a_stiff_own_matrix_with_a_cheap_factor_is_factorised():
     assert_allclose(found.values, expected.values, atol=1e-5)
 
 
+@pytest.mark.parametrize("solver", ["auto", "cg"])
+def test_labels_whose_pulls_cancel(solver):
+    star = gallery.star(21)
+    matrix = gr.Laplacian(normalized=True).matrix(star)
+    found = gr.tikhonov(star, [1, 2], [0, 1], 0.01, smoothness=matrix, solver=solver).values
+    assert_allclose(found - 0.5, np.r_[0, -1, 1, np.zeros(18)] * 0.5 / 1.02, atol=1e-8)
+
+
+@pytest.mark.parametrize("solver", ["auto", "cg"])
+@pytest.mark.parametrize("seed", range(10))
+def test_an_own_matrix_with_a_tiny_gamma_interpolates(seed, solver):
+    rng = np.random.default_rng(seed)
+    graph, labels = gallery.chimera(30, rng), ([0, 7, 19], rng.random(3))
+    options = {"smoothness": gr.Laplacian(normalized=True).matrix(graph), "solver": solver}
+    expected = gr.interpolate(graph, *labels, **options).values
+    assert_allclose(gr.tikhonov(graph, *labels, 1e-12, **options).values, expected, atol=1e-6)
+
+
 def test_an_own_laplacian_may_cut_a_component():
     matrix = gr.Laplacian().matrix(gallery.beside(gallery.path(2), gallery.path(2)))
     result = gr.tikhonov(gallery.path(4), [0, 3], [-1, 1], 0.5, smoothness=matrix)

@@ -35,6 +35,14 @@ class Iteration {
     }
     r_ = b_ - times(x_);
     first_norms_ = r_.colwise().norm().cwiseMax(1e-300);
+    first_norms_.head(count_) = norms(r_.leftCols(count_)).cwiseMax(1e-300);
+    // The labels' pulls can cancel, and a ratio of two rounding errors would mean nothing.
+    for (Offset c = 0; c < count_; ++c) {
+      if (first_norms_[c] > 1e-4 * x_.col(c).norm()) continue;
+      const Dense sizes = x_.col(c).cwiseAbs();
+      const double pulls = free_.cwiseProduct(form.apply(sizes).col(0)).norm();
+      first_norms_[c] = std::max(first_norms_[c], 1e-4 * pulls);
+    }
   }
 
   void step() {
@@ -102,9 +110,13 @@ class Iteration {
     return columns.leftCols(count_) - columns.col(count_) * (sums.head(count_) / response);
   }
 
+  // A stiff anchor would magnify the rounding of its row's value.
+  Vector norms(DenseIn r) const {
+    return (r.array().colwise() / (1 + 1e-4 * anchors_.array())).matrix().colwise().norm();
+  }
+
   double relative(const Dense& r) const {
-    return largest_entry(
-        combined(r).colwise().norm().cwiseQuotient(first_norms_.head(count_).transpose()));
+    return largest_entry(norms(combined(r)).cwiseQuotient(first_norms_.head(count_)));
   }
 
   const VertexForm& form_;
