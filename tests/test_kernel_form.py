@@ -67,6 +67,35 @@ def test_weights_over_30_decades(smoothness, mean_zero):
     assert_close_by_rows(form.leave_one_out(0.1, **options)[:1], values[:1] - predicted[:1])
 
 
+@each_solver
+@pytest.mark.parametrize("mean_zero", [True, False])
+def test_leave_one_out_with_outliers_where_wide_numbers_are_too_slow(mean_zero, solver):
+    rng = np.random.default_rng(0)
+    graph = gallery.expander(60, rng)
+    for faint in (1e-9, 1e-20):
+        graph = gallery.joined(graph, gallery.path(2), rng, 3, faint)
+    vertices, values = np.array([0, 1, 2, 3, 60]), VALUES[:5, :1]
+    options = {"smoothness": gr.Laplacian(2), "mean_zero": mean_zero}
+    many = np.tile(values, 5000)
+    form = gr.KernelForm(graph, vertices, many, tol=1e-7, max_iter=100, solver=solver)
+    residuals = form.leave_one_out(1e-3, **options)[:, 0]
+    for i, vertex in enumerate(vertices):
+        others = np.delete(vertices, i), np.delete(values, i, axis=0)
+        predicted = precise.regularize(graph, *others, 1e-3 * 5 / 4, **options)[vertex]
+        assert_close_by_rows(residuals[[i]], values[i] - predicted)
+
+
+def test_gamma_may_be_a_zero_from_an_npz_file():
+    form = gr.KernelForm(gallery.path(3), [0, 2], [0, 1])
+    assert_allclose(form.solve(np.array(0.0)).values, [0, 0.5, 1], atol=1e-9)
+
+
+def test_a_pickle_keeps_max_iter():
+    form = gr.KernelForm(gallery.grid(100, 100), [0, 800], [0, 1], max_iter=1, solver="cg")
+    with pytest.raises(gr.ConvergenceError, match="Raise max_iter"):
+        pickle.loads(pickle.dumps(form)).solve(0, smoothness=gr.Laplacian(2))
+
+
 def test_leave_one_out_by_component():
     graph = gallery.beside(*[gallery.path(3)] * 3)
     form = gr.KernelForm(graph, [6, 0, 3, 2, 8], [5, 1, 9, 4, 5])

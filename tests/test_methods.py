@@ -37,6 +37,13 @@ def test_iterated_laplacian_with_an_outlier_near_underflow(faint, solver):
     assert_allclose(result.values, np.repeat(expected, copies), atol=1e-5)
 
 
+def test_iterated_laplacian_that_gets_no_answer_at_all():
+    rng = np.random.default_rng(0)
+    graph = gallery.reweighted(gallery.expander(20_000, rng), rng, 6)
+    with pytest.raises(gr.ConvergenceError, match="max_iter"):
+        gr.iterated_laplacian(graph, [0, 800], [0, 1], power=2, max_iter=1, solver="cg")
+
+
 @each_solver
 @pytest.mark.parametrize("seed", range(6))
 def test_poisson_on_any_components(seed, solver):

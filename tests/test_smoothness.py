@@ -1,6 +1,7 @@
 """Every S, in both algorithms. solver="cg" takes the way that large graphs do."""
 
 import functools
+import re
 
 import gallery
 import numpy as np
@@ -148,13 +149,37 @@ def test_what_would_take_too_long_in_them_is_an_error(solver):
         regularize(gallery.path(300), range(30), np.arange(30) % 2, 0, gr.Heat(1e5), solver=solver)
 
 
-def test_a_fit_that_would_take_an_hour_is_refused_before_it_starts():
-    rng, stages = np.random.default_rng(8), set()
+def by_kernel_form(graph, vertices, values, gamma, smoothness, **options):
+    return gr.KernelForm(graph, vertices, values, **options).solve(gamma, smoothness=smoothness)
+
+
+class StartedError(Exception):
+    pass
+
+
+def stop_at_the_start(stage, _):
+    if stage in ("eigenvectors", "kernel", "solving"):
+        raise StartedError
+
+
+@pytest.mark.parametrize("fit", [regularize, by_kernel_form])
+def test_a_fit_that_would_take_an_hour_is_refused_until_max_iter_allows_it(fit):
+    rng = np.random.default_rng(8)
     graph, vertices = gallery.grid(200, 200), rng.choice(40_000, 4000, replace=False)
-    problem = graph, vertices, rng.random(4000), 0, gr.Laplacian(8)
-    with pytest.raises(gr.ConvergenceError, match="max_iter"):
-        regularize(*problem, progress=lambda stage, _: stages.add(stage))
-    assert "eigenvectors" not in stages
+    problem = graph, vertices, rng.random(4000), 0, gr.Laplacian(16)
+    with pytest.raises(gr.ConvergenceError, match=r"predicted to take about \d+ minutes") as caught:
+        fit(*problem, progress=stop_at_the_start)
+    enough = int(re.search(r"max_iter=(\w+)", str(caught.value))[1])
+    with pytest.raises(StartedError):
+        fit(*problem, progress=stop_at_the_start, max_iter=enough)
+
+
+def test_a_small_max_iter_does_not_shorten_the_time_limit():
+    rng = np.random.default_rng(8)
+    graph, vertices = gallery.grid(100, 100), rng.choice(10_000, 1000, replace=False)
+    problem = graph, vertices, rng.random(1000), 0, gr.Laplacian(16)
+    with pytest.raises(StartedError):
+        regularize(*problem, progress=stop_at_the_start, max_iter=50)
 
 
 def test_an_answer_past_the_range_of_float64_is_an_error():
@@ -198,6 +223,68 @@ def test_outliers_beside_a_bulk_too_large_to_eliminate(smoothness, solver):
     labels = np.arange(2 * copies), np.repeat(values, copies)
     result = regularize(graph, *labels, 0, smoothness, False, solver=solver)
     assert result.report.solver == "cg"
+    assert_close_by_rows(result.values, np.repeat(expected, copies))
+
+
+@pytest.mark.parametrize("mean_zero", [True, False])
+@pytest.mark.parametrize("gamma", [1e-12, 1])
+def test_gamma_counts_in_full_beside_vast_weights(gamma, mean_zero):
+    rng, side = np.random.default_rng(0), 1e100 * gallery.grid(100, 100)
+    graph = gallery.joined(side, side, rng, 1, 1e8)
+    result = regularize(graph, [0, 10_000], [0, 1], gamma, gr.Laplacian(2), mean_zero)
+    # Each side is level, so only the two levels' eigenvalue counts.
+    step = 0.5 / (1 + gamma * 20_000 * (2e8 / 10_000) ** 2)
+    assert_allclose(result.values, np.repeat([0.5 - step, 0.5 + step], 10_000), atol=1e-6)
+
+
+def without_the_wide_form(seed, gamma, smoothness, mean_zero):
+    """A fit on faint clusters and its oracle. Many columns make the wide form too slow."""
+    rng = np.random.default_rng(seed)
+    graph, vertices, values = gallery.faint_clusters(15, rng, 60), np.arange(5), rng.random((5, 1))
+    rest = gamma, smoothness, mean_zero
+    found = regularize(graph, vertices, np.tile(values, 5000), *rest, max_iter=20).values
+    return found[:, :1], precise.regularize(graph, vertices, values, *rest)
+
+
+@pytest.mark.parametrize(("seed", "mean_zero"), [(10, True), (13, True), (7, False), (15, False)])
+def test_a_fast_form_may_do_what_elimination_could_not(seed, mean_zero):
+    assert_close_by_rows(*without_the_wide_form(seed, 1e-3, gr.Laplacian(1, True), mean_zero))
+
+
+@pytest.mark.parametrize(("seed", "gamma", "power"), [(5, 1e-3, 1), (28, 1e-3, 1), (5, 1e200, 2)])
+def test_a_fast_form_does_not_hide_its_error_behind_faint_ties(seed, gamma, power):
+    with pytest.raises(gr.ConvergenceError, match="max_iter"):
+        without_the_wide_form(seed, gamma, gr.Laplacian(power, True), True)
+
+
+def with_an_outlier(graph, weight):
+    return gallery.joined(graph, gallery.path(1), np.random.default_rng(0), 1, weight)
+
+
+@pytest.mark.parametrize("weight", [2, 1e-12])
+def test_a_hub_is_not_eliminated_into_a_clique(weight):
+    n, smoothness = 60_000, gr.Laplacian(1, normalized=True)
+    graph = gallery.beside(gallery.path(1), gallery.expander(n, np.random.default_rng(0), 1))
+    graph += weight * gallery.star(n + 1)
+    problem = [1, 2], [0, 1], 0, smoothness
+    expected = regularize(graph, *problem).values
+    assert_allclose(
+        regularize(with_an_outlier(graph, 1e-9), *problem).values[:-1], expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("unit", "faint"), [(1, 1e-296), (1, 1e-320), (1e-90, 1e-310), (1e110, 1e-210)]
+)
+@pytest.mark.parametrize(
+    "smoothness", [gr.Laplacian(1, True), gr.Laplacian(2, True), gr.Heat(2, True)], ids=repr
+)
+def test_an_outlier_near_underflow_on_a_large_graph(smoothness, unit, faint):
+    rng, copies = np.random.default_rng(0), 200
+    small = with_an_outlier(unit * gallery.expander(20, rng), faint)
+    expected = precise.regularize(small, [0, 1], [0, 1], 0, smoothness, True)
+    labels = np.arange(2 * copies), np.repeat([0, 1], copies)
+    result = regularize(gallery.cover(small, copies, rng), *labels, 0, smoothness)
     assert_close_by_rows(result.values, np.repeat(expected, copies))
 
 

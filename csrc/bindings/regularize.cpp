@@ -91,6 +91,8 @@ void bind_regularize(py::module_& module) {
       .def_readonly("used_cg", &Report::used_cg)
       .def_readonly("iterations", &Report::iterations)
       .def_readonly("error", &Report::error)
+      .def_readonly("refused_seconds", &Report::refused_seconds)
+      .def_readonly("iterations_to_allow", &Report::iterations_to_allow)
       .def_readonly("residual", &Report::residual);
 
   py::class_<Smoothness>(module, "Smoothness")

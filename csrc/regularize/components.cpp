@@ -45,6 +45,8 @@ void Report::merge(const Report& other) {
   converged &= other.converged;
   used_cg |= other.used_cg;
   error = std::max(error, other.error);
+  refused_seconds = std::max(refused_seconds, other.refused_seconds);
+  iterations_to_allow = std::max(iterations_to_allow, other.iterations_to_allow);
   iterations = std::max(iterations, other.iterations);
   if (std::isnan(other.residual) || other.residual > residual) residual = other.residual;
 }

@@ -25,6 +25,8 @@ struct Report {
   int iterations = 0;
   double residual = 0;
   double error = 0;  // where a method estimates it, relative to the labels' range
+  // Of work that was left undone for its predicted time: that, and a max_iter that allows it.
+  double refused_seconds = 0, iterations_to_allow = 0;
 };
 
 // A component that has labels, and the place for its part of the answer.

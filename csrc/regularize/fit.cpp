@@ -21,12 +21,37 @@ Fit::Fit(const LabelledComponent& component, const Centring& centring, double ga
 }
 
 double Fit::size_of(DenseIn change) const {
+  if (change.size() == 0) return 0;
   return is_iterated() ? largest_entry(output_scales.asDiagonal() * change) : largest_entry(change);
 }
 
 double Fit::relative(double error, DenseIn values) const {
   const double allowed = allowance(values);
   return allowed == INFINITY || std::isnan(error) ? INFINITY : error / allowed;
+}
+
+double Fit::by_rows(DenseIn errors, DenseIn values) const {
+  Vector sizes = values.cwiseAbs().rowwise().maxCoeff();
+  sizes = sizes.cwiseMax(is_iterated() ? Vector(output_scales.cwiseInverse())
+                                       : Vector::Ones(sizes.size()));
+  return largest_entry(errors.array().colwise() / sizes.array());
+}
+
+double Fit::imbalance(const Vector& null_vector, DenseIn values) const {
+  if (!mean_zero) return 0;
+  return largest_entry(null_vector.transpose() * values) /
+         null_vector.dot(values.cwiseAbs().rowwise().maxCoeff().cwiseMax(1));
+}
+
+Fit Fit::without(Index j) const {
+  std::vector<Index> others(k());
+  std::iota(others.begin(), others.end(), 0);
+  others.erase(others.begin() + j);
+  Fit result = *this;
+  result.rows.erase(result.rows.begin() + j);
+  result.counts = counts(others);
+  result.targets = targets(others, Eigen::all).rowwise() + targets.row(j) / result.counts.sum();
+  return result;
 }
 
 Report deliver(const Attempt& attempt, const Fit& fit, const Centring& centring,

@@ -20,6 +20,12 @@ struct Fit {
   double allowance(DenseIn values) const { return std::max(1.0, size_of(values) / 1000); }
   // An error in `values`, relative to their allowance.
   double relative(double error, DenseIn values) const;
+  // The largest of `errors`, each relative to the labels' range or to its own row of `values`.
+  double by_rows(DenseIn errors, DenseIn values) const;
+  // The least such error that explains how far `values` are from a mean of zero, if they need one.
+  double imbalance(const Vector& null_vector, DenseIn values) const;
+  // The same fit without its j-th row, which must have one label. The noise stays as it is.
+  Fit without(Index j) const;
 
   std::vector<Index> rows;  // in the order of their first labels
   Vector counts;

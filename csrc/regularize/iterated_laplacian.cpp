@@ -23,8 +23,8 @@ Report fill_by_iterated_laplacian(const LabelledComponent& component, int power,
                                   const SolveOptions& options, Runtime& runtime) {
   return fill_component(component, 1, false, runtime, [&](Fit& fit) {
     const Csr graph = without_density(component.laplacian(runtime)->graph(), runtime);
-    const auto a = std::make_shared<Operator>(std::make_shared<Laplacian>(graph.view(), runtime),
-                                              true, runtime);
+    const auto a = Operator::in_safe_units(std::make_shared<Laplacian>(graph.view(), runtime),
+                                           graph.view(), true, runtime);
     const Vector roots = a->null_vector() / a->null_vector()(fit.rows).maxCoeff();
     fit.log_noise = std::log(mu);
     fit.targets.array().colwise() *= roots(fit.rows).array();

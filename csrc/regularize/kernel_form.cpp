@@ -79,7 +79,7 @@ double KernelForm::cost(const Fit& fit, const Penalty& penalty, Runtime& runtime
 }
 
 Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& penalty,
-                                   Runtime& runtime) {
+                                   TimeLimit& limit, Runtime& runtime) {
   require_memory(48.0 * fit.k() * fit.k(), message("A kernel among ", fit.k(), " labels"));
   SolveOptions precise = options_;
   precise.tol = options_.tol * (penalty.power() > 8 ? 1e-6 : 1e-4);
@@ -102,7 +102,12 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
     return made;
   };
   Attempt best;
-  for (Index count = first_count(fit, penalty, runtime);;) {
+  Index count = first_count(fit, penalty, runtime);
+  double first_cost = cost_with(count, fit, penalty);
+  if (first_cost == INFINITY) first_cost = spectrum_.completion_cost();
+  // The spectrum itself refuses what no time would allow.
+  if (first_cost < INFINITY && !limit.allows(first_cost)) return best;
+  while (true) {
     if (count > spectrum_.size()) remainders_.clear();
     if (spectrum_.grow(count, precise, runtime)) {
       Attempt made = run();
@@ -120,22 +125,25 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
     count = lacks_series && tried == spectrum_.size() && tried < std::min(1000, a_->n())
                 ? std::min(2 * tried + 16, a_->n())
                 : next_count(tried, best.report.error, fit, penalty, runtime);
-    if (count == 0 || spectrum_.cost(count) > time_limit()) return best;
+    if (count == 0 || !limit.allows(spectrum_.cost(count))) return best;
   }
 }
 
-Attempt KernelForm::solve(const Fit& fit, const Penalty& penalty, Runtime& runtime) {
-  return until_accurate(Task::kSolve, fit, penalty, runtime);
+Attempt KernelForm::solve(const Fit& fit, const Penalty& penalty, TimeLimit& limit,
+                          Runtime& runtime) {
+  return until_accurate(Task::kSolve, fit, penalty, limit, runtime);
 }
 
-Attempt KernelForm::solve_once(const Fit& fit, const Penalty& penalty, Runtime& runtime) {
+Attempt KernelForm::solve_once(const Fit& fit, const Penalty& penalty, TimeLimit& limit,
+                               Runtime& runtime) {
   // A rough kernel costs each column a further round or two.
   const bool rough = a_->product_cost(fit.k()) > 4 * a_->product_cost(fit.targets.cols());
-  return until_accurate(rough ? Task::kSolveRoughly : Task::kSolve, fit, penalty, runtime);
+  return until_accurate(rough ? Task::kSolveRoughly : Task::kSolve, fit, penalty, limit, runtime);
 }
 
-Attempt KernelForm::leave_one_out(const Fit& fit, const Penalty& penalty, Runtime& runtime) {
-  return until_accurate(Task::kLeaveOneOut, fit, penalty, runtime);
+Attempt KernelForm::leave_one_out(const Fit& fit, const Penalty& penalty, TimeLimit& limit,
+                                  Runtime& runtime) {
+  return until_accurate(Task::kLeaveOneOut, fit, penalty, limit, runtime);
 }
 
 }  // namespace graphreg

@@ -4,6 +4,7 @@
 
 #include "regularize/fit.hpp"
 #include "regularize/remainder.hpp"
+#include "regularize/time_limits.hpp"
 
 namespace graphreg {
 
@@ -22,16 +23,13 @@ class KernelForm {
   const Operator& laplacian() const { return *a_; }
   const SolveOptions& options() const { return options_; }
 
-  // Rough nanoseconds past which work is refused: five minutes, unless the caller has set max_iter,
-  // and on a very large graph some thousands of solves.
-  double time_limit() const { return 1.5e7 * options_.max_iterations + 3000 * a_->solve_cost(1); }
   // Rough nanoseconds of solve().
   double cost(const Fit& fit, const Penalty& penalty, Runtime& runtime);
-  Attempt solve(const Fit& fit, const Penalty& penalty, Runtime& runtime);
+  Attempt solve(const Fit& fit, const Penalty& penalty, TimeLimit& limit, Runtime& runtime);
   // The same, sooner, but leaving less for later fits.
-  Attempt solve_once(const Fit& fit, const Penalty& penalty, Runtime& runtime);
+  Attempt solve_once(const Fit& fit, const Penalty& penalty, TimeLimit& limit, Runtime& runtime);
   // For each label, its target less what the others alone would predict. No vertex may repeat.
-  Attempt leave_one_out(const Fit& fit, const Penalty& penalty, Runtime& runtime);
+  Attempt leave_one_out(const Fit& fit, const Penalty& penalty, TimeLimit& limit, Runtime& runtime);
 
  private:
   enum class Task { kSolve, kSolveRoughly, kLeaveOneOut };
@@ -42,7 +40,8 @@ class KernelForm {
   Index next_count(Index tried, double error, const Fit& fit, const Penalty& penalty,
                    Runtime& runtime);
   double cost_with(Index count, const Fit& fit, const Penalty& penalty) const;
-  Attempt until_accurate(Task task, const Fit& fit, const Penalty& penalty, Runtime& runtime);
+  Attempt until_accurate(Task task, const Fit& fit, const Penalty& penalty, TimeLimit& limit,
+                         Runtime& runtime);
 
   std::shared_ptr<const Operator> a_;
   SolveOptions options_;

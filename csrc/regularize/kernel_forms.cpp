@@ -11,7 +11,9 @@ KernelForm& KernelForms::form_of(const LabelledComponent& component, bool normal
   held.unlock();
   if (!form) {
     form = std::make_unique<KernelForm>(
-        std::make_shared<Operator>(component.laplacian(runtime), normalized, runtime), options_);
+        Operator::in_safe_units(component.laplacian(runtime), component.graph(), normalized,
+                                runtime),
+        options_);
   }
   return *form;
 }

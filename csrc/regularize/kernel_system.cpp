@@ -12,6 +12,8 @@ constexpr double kSafety = 3;
 // Errors are exaggerated by this, so that their effect stands out from rounding, which is mended.
 constexpr double kExaggeration = 100;
 
+constexpr double kLostEigenvalue = 1e-14;
+
 constexpr int kMostRounds = 6;
 
 }  // namespace
@@ -26,6 +28,10 @@ KernelSystem::KernelSystem(const Fit& fit, const Operator& a, const Penalty& pen
   const double pivot =
       std::min(first + fit.k() <= count ? spectrum.values[first + fit.k() - 1] : start,
                std::max(penalty.value_at(-fit.log_noise), 1e-300));
+  // An eigenvalue that is lost in rounding may lie on either side of a level as low as itself.
+  is_resolved_ = power_ == 0 || count == 1 ||
+                 std::max(spectrum.values[1], penalty.value_at(-fit.log_noise)) > kLostEigenvalue;
+  if (!is_resolved_) return;
   const auto weight = [&](double x) {
     return std::exp(std::min(-penalty.log_ratio(x, pivot), kLogFree));
   };
@@ -163,8 +169,11 @@ Attempt KernelSystem::leave_one_out(Runtime& runtime) const {
   const GradedKernel moved = factor(1, remainder_ ? remainder_->accuracy() : 0, runtime);
   if (!kernel.is_factored() || !moved.is_factored()) return {};
   Attempt attempt{residuals(kernel), {}};
-  attempt.report.error =
-      fit_.relative(kSafety * largest_entry(residuals(moved) - attempt.values), attempt.values);
+  const Dense errors = kSafety * (residuals(moved) - attempt.values);
+  attempt.report.error = fit_.relative(largest_entry(errors), attempt.values);
+  if (is_uneven_) {
+    attempt.report.error = std::max(attempt.report.error, fit_.by_rows(errors, attempt.values));
+  }
   return attempt;
 }
 

@@ -17,7 +17,7 @@ class KernelSystem {
   KernelSystem(const Fit& fit, const Operator& a, const Penalty& penalty, const Spectrum& spectrum,
                const std::function<Remainder&()>& get_remainder, bool rough, Runtime& runtime);
 
-  bool is_usable() const { return !remainder_ || remainder_->is_usable(); }
+  bool is_usable() const { return is_resolved_ && (!remainder_ || remainder_->is_usable()); }
   int iterations() const { return among_ ? remainder_->iterations() : 0; }
 
   // Both estimate their error.
@@ -38,7 +38,7 @@ class KernelSystem {
   const Fit& fit_;
   const Spectrum& spectrum_;
   int power_;
-  bool is_uneven_;
+  bool is_uneven_, is_resolved_;
   Vector roots_, noise_, mixing_;
   Remainder* remainder_ = nullptr;
   const Dense* among_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <cfloat>
 
+#include "regularize/time_limits.hpp"
 #include "regularize/wide_form.hpp"
 
 namespace graphreg {
@@ -45,9 +46,8 @@ Report fill_by_poisson(const LabelledComponent& component, const SolveOptions& o
     const bool has_faint_ties = a.hangs_by(Operator::kFaint, runtime);
     Attempt attempt = by_the_solver(fit, a, has_faint_ties, options, runtime);
     if (attempt.report.converged || !has_faint_ties) return attempt;
-    // 20 seconds, unless the caller has set max_iter.
-    const double patience = 2e7 * options.max_iterations;
-    return poisson_in_wide_numbers(component, fit, patience, runtime).value_or(std::move(attempt));
+    const double budget = patience(options, SolveOptions().max_iterations);
+    return poisson_in_wide_numbers(component, fit, budget, runtime).value_or(std::move(attempt));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "regularize/kernel_form.hpp"
 #include "regularize/vertex_plans.hpp"
+#include "spectral/elimination.hpp"
 
 namespace graphreg {
 
@@ -25,6 +26,7 @@ class SpectralFit {
   // Each returns whether `best_` has converged. Budgets are rough nanoseconds.
   bool offer(std::optional<Attempt> made);
   bool offer_estimated(Attempt made);
+  bool offer_if_it_fits(const std::function<std::optional<Attempt>()>& form);
   bool in_wide_numbers(double budget);
   bool in_subspace(double budget);
   bool by_fast_forms(const std::vector<VertexPlan>& plans, double kernel_cost);
@@ -32,9 +34,10 @@ class SpectralFit {
   // Tries the careful forms around a fast one, which is expected to take `usual`.
   Attempt with_care(double usual, const std::function<bool()>& fast);
   Attempt by_kernel_form();
+  Attempt result();
 
   double quick_budget() const;
-  double patience() const;
+  bool is_beyond_doubles() const;
 
   const LabelledComponent& component_;
   const Fit& fit_;
@@ -44,8 +47,12 @@ class SpectralFit {
   const SolveOptions& options_;
   const Penalty penalty_;
   Runtime& runtime_;
+  TimeLimit limit_;
+  EliminationPlanner planner_;
   Attempt best_;
-  bool has_solved_bulk_ = false, has_eliminated_all_ = false;
+  std::exception_ptr lack_of_memory_;
+  bool leaves_one_out_ = false;
+  bool has_solved_bulk_ = false, has_eliminated_all_ = false, has_gone_wide_ = false;
 };
 
 // Tikhonov regularization with such an S, or interpolation if gamma is 0.

@@ -15,6 +15,14 @@ namespace graphreg {
 // rows no digits. The error is measured row by row, against a second run with noise added.
 std::optional<Attempt> solve_in_subspace(const Fit& fit, const Operator& a, const Penalty& penalty,
                                          const SolveOptions& options, GroundedInverse::Bulk bulk,
-                                         double budget, Runtime& runtime);
+                                         double budget, EliminationPlanner& planner,
+                                         Runtime& runtime);
+
+// As KernelForm::leave_one_out, by one such fit for each label.
+std::optional<Attempt> leave_one_out_in_subspace(const Fit& fit, const Operator& a,
+                                                 const Penalty& penalty,
+                                                 const SolveOptions& options,
+                                                 GroundedInverse::Bulk bulk, double budget,
+                                                 EliminationPlanner& planner, Runtime& runtime);
 
 }  // namespace graphreg

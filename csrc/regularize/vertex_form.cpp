@@ -1,5 +1,7 @@
 #include "regularize/vertex_form.hpp"
 
+#include <cfloat>
+
 namespace graphreg {
 namespace {
 
@@ -83,6 +85,7 @@ class Iteration {
   double magnitude() const {
     return std::max(largest_entry(x_.leftCols(count_)), largest_entry(values()));
   }
+  double cancellation() const { return DBL_EPSILON * fit_.by_rows(x_.leftCols(count_), values()); }
 
  private:
   template <class Body>
@@ -180,7 +183,7 @@ Attempt iterate_twice(Iteration& iteration, const Fit& fit, double tol, int max_
 }  // namespace
 
 Vector VertexForm::anchors_for(const Fit& fit, Index n, double log_strength) {
-  const double strength = std::exp(std::max(log_strength, -230.0));
+  const double strength = std::exp(std::max(log_strength, kLogWeakest));
   Vector result = Vector::Zero(n);
   result(fit.rows) = fit.counts * (strength > AnchoredSystem::kStiffestAnchor ? kHeld : strength);
   return result;
@@ -202,6 +205,10 @@ Attempt VertexForm::solve(const Fit& fit, double tol, int max_iterations, Runtim
       // The probe can be done while a target's column is stuck.
       const double left = fit.relative(part.report.residual, part.values);
       part.report.merge({.converged = left <= Attempt::kAccepted * tol, .error = left});
+    }
+    if (is_exact && is_uneven) {
+      const double lost = iteration.cancellation();
+      if (lost > Attempt::kAccepted * tol) part.report.merge({.converged = false, .error = lost});
     }
     whole.values.middleCols(first, count) = part.values;
     whole.report.merge(part.report);

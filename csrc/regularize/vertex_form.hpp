@@ -11,7 +11,10 @@ namespace graphreg {
 struct VertexForm {
   using Map = std::function<Dense(DenseIn)>;
 
-  // Anchors of exp(log_strength) for each label, where S's largest eigenvalue is about 1.
+  static constexpr double kLogWeakest = -230;
+
+  // Anchors of exp(log_strength) for each label, where S's largest eigenvalue is about 1. They are
+  // no weaker than exp(kLogWeakest).
   static Vector anchors_for(const Fit& fit, Index n, double log_strength);
 
   // Preconditioned conjugate gradients. On an ill-conditioned system a small residual proves

@@ -18,12 +18,31 @@ struct Planner {
   double rows_per_label() const { return double(a.n()) / fit.k(); }
   Offset columns() const { return fit.targets.cols() + 2; }
 
+  // The solver's errors are relative to the largest voltage, which a faint row can make vast. With
+  // the labels in other units they come out otherwise, and a shift shows the rows that never moved.
+  double error_by_repeating(const VertexForm& form, const Dense& values) const {
+    constexpr double kUnit = 0.7, kSafety = 3;
+    Fit other = fit;
+    const Vector shift = a.null_vector() * (fit.mean_zero ? 0 : 1 / a.null_vector().maxCoeff());
+    other.targets = (kUnit * fit.targets).colwise() + Vector(shift(fit.rows));
+    const Dense again =
+        (form.solve(other, options.tol, 1, runtime).values.colwise() - shift) / kUnit;
+    return std::max(kSafety * fit.by_rows(again - values, values),
+                    fit.imbalance(a.null_vector(), values));
+  }
+
   // S = A^m, preconditioned by m solves with A, anchored by the m-th roots of the anchors.
   std::optional<VertexPlan> by_solves() const {
     const int m = penalty.power();
     if (m == 0 || m > kHighestSolvedPower) return std::nullopt;
-    const auto run = [*this, m](int max_iterations) {
-      const Vector anchors = VertexForm::anchors_for(fit, a.n(), -fit.log_noise - penalty.log(1));
+    const double log_strength = -fit.log_noise - penalty.log(1);
+    // Anchors that have to be strengthened must still be far weaker than any tie.
+    if (log_strength < VertexForm::kLogWeakest &&
+        a.hangs_by(std::exp(0.75 * VertexForm::kLogWeakest / m), runtime)) {
+      return std::nullopt;
+    }
+    const auto run = [*this, m, log_strength](int max_iterations) {
+      const Vector anchors = VertexForm::anchors_for(fit, a.n(), log_strength);
       SolveOptions inner = options;
       // The error of one solve is amplified by those after it, of which half are undone by S.
       inner.tol = m == 1 ? options.tol / 4 : m == 2 ? 1e-3 : std::max(std::pow(1e-3, m - 1), 1e-11);
@@ -45,6 +64,11 @@ struct Planner {
         attempt.report.converged &= inverse.converged;
         attempt.report.used_cg = inverse.used_cg();
         attempt.report.iterations = inverse.most_iterations;
+        if (attempt.report.converged && a.hangs_by(Operator::kFaint, runtime)) {
+          inverse.set_tol(inner.tol / 10);
+          attempt.report.error = error_by_repeating(form, attempt.values);
+          attempt.report.converged = attempt.report.error <= Attempt::kAccepted * options.tol;
+        }
       }
       return attempt;
     };

@@ -3,6 +3,8 @@
 #include <cfloat>
 #include <numbers>
 
+#include "base/errors.hpp"
+#include "base/machine.hpp"
 #include "regularize/wide_system.hpp"
 
 namespace graphreg {
@@ -24,13 +26,14 @@ enum class Task { kSolve, kLeaveOneOut, kPoisson };
 class WideForm {
  public:
   WideForm(const LabelledComponent& component, const Fit& fit, const Smoothness& smoothness,
-           Task task, double budget, Runtime& runtime)
+           Task task, double budget, EliminationPlanner& planner, Runtime& runtime)
       : component_(component),
         rows_(component.graph()),
         fit_(fit),
         smoothness_(smoothness),
         task_(task),
         budget_(budget),
+        planner_(planner),
         runtime_(runtime) {}
 
   std::optional<Attempt> solve() {
@@ -46,8 +49,9 @@ class WideForm {
       std::vector<bool> is_ground(rows_.n);
       is_ground[std::ranges::max_element(graph.degrees, {}, &Rough::log2) - graph.degrees.begin()] =
           true;
-      plan_ = EliminationPlan::make(rows_, is_ground, budget_ / operation_cost(3), runtime_);
+      plan_ = planner_.plan(is_ground, budget_ / operation_cost(3), runtime_);
       if (!plan_ || !is_affordable(3)) return std::nullopt;
+      require_room(3);
       bits_ = bits_for(graph, smoothness_.power * log_longest_walk(graph),
                        -smoothness_.power * (1 + log_rate));
     }
@@ -66,19 +70,29 @@ class WideForm {
                });
   }
 
+  double labels() const { return task_ == Task::kPoisson ? 0 : fit_.k(); }
+  double share_count() const { return plan_ ? plan_->shares : double(rows_.entries()) / 2; }
+  double term_count() const {
+    return walk_steps_ + std::sqrt(1.4 * walk_steps_ * bits_) + bits_ / 4;
+  }
+  double bytes(int digits) const {
+    const double columns = double(rows_.n) * (8 + 3 * runtime_.threads());
+    return (share_count() + labels() * labels() + term_count() + columns) * (8 * digits + 12);
+  }
+
   bool is_affordable(int digits) const {
-    const double n = rows_.n, k = task_ == Task::kPoisson ? 0 : fit_.k(),
-                 columns = component_.columns;
-    const double entries = double(rows_.entries()), shares = plan_ ? plan_->shares : entries / 2;
-    const double terms = walk_steps_ + std::sqrt(1.4 * walk_steps_ * bits_) + bits_ / 4;
+    const double n = rows_.n, k = labels(), columns = component_.columns;
+    const double entries = double(rows_.entries()), shares = share_count(), terms = term_count();
     const double per_column = smoothness_.power > 0 ? smoothness_.power * (2 * shares + 3 * n)
                                                     : terms * (entries + 3 * n);
     const double operations = (plan_ ? plan_->operations : 0) + (k + columns) * per_column +
                               k * k * ((task_ == Task::kSolve ? k / 6 : 1.2 * k) + columns) +
                               10 * (n + k + terms);
-    const double numbers = shares + k * k + terms + n * (8 + 3 * runtime_.threads());
-    return operations * operation_cost(digits) <= budget_ &&
-           numbers * (8 * digits + 12) <= kMostBytes;
+    return operations * operation_cost(digits) <= budget_ && bytes(digits) <= kMostBytes;
+  }
+
+  void require_room(int digits) const {
+    require_memory(bytes(digits), message("Solving in numbers of ", 64 * digits, " bits"));
   }
 
   // The longest mean time that a walk takes to reach the ground, which bounds the norm of a solve.
@@ -112,6 +126,7 @@ class WideForm {
   std::optional<Attempt> in_fewest_digits() const {
     if (bits_ <= Wide<kDigits>::kBits) {
       if (!is_affordable(kDigits)) return std::nullopt;
+      require_room(kDigits);
       Dense values = values_in<Wide<kDigits>>();
       // The answer itself may be past the range of a double.
       return values.allFinite() ? Attempt{std::move(values), {}} : Attempt();
@@ -136,6 +151,7 @@ class WideForm {
   const Smoothness& smoothness_;
   const Task task_;
   const double budget_;
+  EliminationPlanner& planner_;
   Runtime& runtime_;
   std::optional<EliminationPlan> plan_;
   double bits_ = kAnswerBits, walk_steps_ = 0;
@@ -145,19 +161,21 @@ class WideForm {
 
 std::optional<Attempt> solve_in_wide_numbers(const LabelledComponent& component, const Fit& fit,
                                              const Smoothness& smoothness, double budget,
-                                             Runtime& runtime) {
-  return WideForm(component, fit, smoothness, Task::kSolve, budget, runtime).solve();
+                                             EliminationPlanner& planner, Runtime& runtime) {
+  return WideForm(component, fit, smoothness, Task::kSolve, budget, planner, runtime).solve();
 }
 
 std::optional<Attempt> poisson_in_wide_numbers(const LabelledComponent& component, const Fit& fit,
                                                double budget, Runtime& runtime) {
-  return WideForm(component, fit, {1, 0, true}, Task::kPoisson, budget, runtime).solve();
+  EliminationPlanner planner(component.graph());
+  return WideForm(component, fit, {1, 0, true}, Task::kPoisson, budget, planner, runtime).solve();
 }
 
 std::optional<Attempt> leave_one_out_in_wide_numbers(const LabelledComponent& component,
                                                      const Fit& fit, const Smoothness& smoothness,
-                                                     double budget, Runtime& runtime) {
-  return WideForm(component, fit, smoothness, Task::kLeaveOneOut, budget, runtime).solve();
+                                                     double budget, EliminationPlanner& planner,
+                                                     Runtime& runtime) {
+  return WideForm(component, fit, smoothness, Task::kLeaveOneOut, budget, planner, runtime).solve();
 }
 
 }  // namespace graphreg

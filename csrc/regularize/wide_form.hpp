@@ -1,6 +1,7 @@
 #pragma once
 
 #include "regularize/fit.hpp"
+#include "spectral/elimination.hpp"
 #include "spectral/penalty.hpp"
 
 namespace graphreg {
@@ -15,7 +16,7 @@ namespace graphreg {
 // gave them, since even their rounding could be amplified.
 std::optional<Attempt> solve_in_wide_numbers(const LabelledComponent& component, const Fit& fit,
                                              const Smoothness& smoothness, double budget,
-                                             Runtime& runtime);
+                                             EliminationPlanner& planner, Runtime& runtime);
 
 // Poisson learning's f = G E y, with a mean of zero by degree.
 std::optional<Attempt> poisson_in_wide_numbers(const LabelledComponent& component, const Fit& fit,
@@ -24,6 +25,7 @@ std::optional<Attempt> poisson_in_wide_numbers(const LabelledComponent& componen
 // As KernelForm::leave_one_out.
 std::optional<Attempt> leave_one_out_in_wide_numbers(const LabelledComponent& component,
                                                      const Fit& fit, const Smoothness& smoothness,
-                                                     double budget, Runtime& runtime);
+                                                     double budget, EliminationPlanner& planner,
+                                                     Runtime& runtime);
 
 }  // namespace graphreg

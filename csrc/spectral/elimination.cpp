@@ -38,10 +38,19 @@ std::vector<Index> in_sparse_order(const CsrView& graph, const std::vector<bool>
 
 }  // namespace
 
-std::optional<EliminationPlan> EliminationPlan::make(const CsrView& graph,
-                                                     const std::vector<bool>& is_kept,
-                                                     double most_operations, Runtime& runtime) {
-  EliminationPlan plan{in_sparse_order(graph, is_kept, runtime), std::vector<Index>(graph.n)};
+std::vector<Index> EliminationPlanner::order(const std::vector<bool>& is_kept, Runtime& runtime) {
+  // A single kept row adds one share to a row at most, so one order serves whichever it is.
+  const auto key = std::ranges::count(is_kept, true) == 1 ? std::vector<bool>(graph_.n) : is_kept;
+  if (!orders_.contains(key)) orders_.emplace(key, in_sparse_order(graph_, key, runtime));
+  std::vector<Index> rows = orders_.at(key);
+  std::erase_if(rows, [&](Index row) { return is_kept[row]; });
+  return rows;
+}
+
+std::optional<EliminationPlan> EliminationPlanner::plan(const std::vector<bool>& is_kept,
+                                                        double most_operations, Runtime& runtime) {
+  const CsrView& graph = graph_;
+  EliminationPlan plan{order(is_kept, runtime), std::vector<Index>(graph.n)};
   plan.count = Index(plan.rows.size());
   for (Index i = 0; i < graph.n; ++i) {
     if (is_kept[i]) plan.rows.push_back(i);
@@ -63,6 +72,12 @@ std::optional<EliminationPlan> EliminationPlan::make(const CsrView& graph,
     if (plan.operations > most_operations) return std::nullopt;
     if (step % 1024 == 1023) runtime.poll();
   }
+  // The last row of each piece that goes leaves all its takers tied to one another.
+  const auto pairs = [](double rows) { return rows * (rows - 1) / 2; };
+  for (Index s = 0; s < plan.count; ++s) {
+    if (parents[s] >= plan.count) plan.new_ties += pairs(takers[s]);
+  }
+  plan.new_ties = std::min(plan.new_ties, pairs(graph.n - plan.count));
   return plan;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -13,14 +14,27 @@ namespace graphreg {
 
 // Which rows go, in what order, and at what cost.
 struct EliminationPlan {
-  // Nothing if that takes more than `most_operations`. At least one row must be kept.
-  static std::optional<EliminationPlan> make(const CsrView& graph, const std::vector<bool>& is_kept,
-                                             double most_operations, Runtime& runtime);
-
   std::vector<Index> rows;   // those that go, in order, and then the kept ones
   std::vector<Index> steps;  // the inverse of `rows`
   Index count = 0;           // of the rows that go
   double shares = 0, operations = 0;
+  double new_ties = 0;  // among the kept rows, at most
+};
+
+// Makes the plans for one pattern of edges. Most of the work is the order, so it keeps those.
+class EliminationPlanner {
+ public:
+  explicit EliminationPlanner(const CsrView& graph) : graph_(graph) {}
+
+  // Nothing if that takes more than `most_operations`. At least one row must be kept.
+  std::optional<EliminationPlan> plan(const std::vector<bool>& is_kept, double most_operations,
+                                      Runtime& runtime);
+
+ private:
+  std::vector<Index> order(const std::vector<bool>& is_kept, Runtime& runtime);
+
+  CsrView graph_;
+  std::map<std::vector<bool>, std::vector<Index>> orders_;
 };
 
 template <class Real>

@@ -8,21 +8,29 @@
 namespace graphreg {
 namespace {
 
-// The bulk's degrees and ties are within this factor of the median degree.
+// The bulk's ties are within this factor of the median degree. A hub of many such ties belongs.
 constexpr double kBulkRange = 1e4;
 // Smaller pieces are eliminated whole.
 constexpr Index kLeastBulk = 500;
-constexpr double kMostShares = 1.5e8;
+// What a plan may add to the graph. A tie is listed, assembled and given to the solver.
+constexpr double kMostBytes = 1.8e9, kBytesOfShare = 12, kBytesOfTie = 100;
+
+double heaviest_tie(const CsrView& graph, Index row) {
+  return *std::max_element(graph.weights + graph.offsets[row],
+                           graph.weights + graph.offsets[row + 1]);
+}
 
 }  // namespace
 
 std::optional<GroundedInverse::Plan> GroundedInverse::plan(const Operator& a,
                                                            const std::vector<Index>& candidates,
                                                            Offset columns, Bulk bulk, double budget,
+                                                           EliminationPlanner& planner,
                                                            Runtime& runtime) {
-  if (bulk == Bulk::kSolved) budget -= 2 * a.solve_cost(columns);
-  if (budget < double(a.graph().entries()) * (bulk == Bulk::kSolved ? 1 : double(columns)))
-    return std::nullopt;
+  const double entries = double(a.graph().entries()), solves = 2 * a.solve_cost(columns);
+  if (bulk == Bulk::kSolved) budget -= solves;
+  if (budget < entries * (bulk == Bulk::kSolved ? 1 : double(columns))) return std::nullopt;
+  if (underflows(a, runtime)) return std::nullopt;
   const Vector degrees = row_sums(a.graph(), runtime), no_anchors = Vector::Zero(a.n());
   const double usual = median(degrees);
   const Clusters pieces(a.graph(), no_anchors.data(), usual / kBulkRange, runtime);
@@ -35,14 +43,19 @@ std::optional<GroundedInverse::Plan> GroundedInverse::plan(const Operator& a,
   is_kept[ground] = true;
   if (bulk == Bulk::kSolved) {
     for (Index i = 0; i < a.n(); ++i) {
-      if (sizes[pieces.of[i]] >= kLeastBulk && degrees[i] < kBulkRange * usual) is_kept[i] = true;
+      if (sizes[pieces.of[i]] >= kLeastBulk && heaviest_tie(a.graph(), i) < kBulkRange * usual) {
+        is_kept[i] = true;
+      }
     }
   }
-  auto made = EliminationPlan::make(a.graph(), is_kept, budget, runtime);
-  if (!made || made->shares > kMostShares ||
-      made->operations + 2 * made->shares * double(columns) > budget)
-    return std::nullopt;
-  return Plan{ground, std::move(*made)};
+  auto made = planner.plan(is_kept, budget, runtime);
+  if (!made) return std::nullopt;
+  const double added = kBytesOfShare * made->shares + kBytesOfTie * made->new_ties;
+  const double cost = made->operations + 2 * made->shares * double(columns) +
+                      solves * 2 * made->new_ties / (entries + 5.0 * a.n());
+  if (added > kMostBytes || cost > budget) return std::nullopt;
+  const double old_ties = bulk == Bulk::kSolved ? entries / 2 : 0;
+  return Plan{ground, std::move(*made), added + kBytesOfTie * old_ties};
 }
 
 GroundedInverse::GroundedInverse(const Operator& a, const Plan& plan, const SolveOptions& options,

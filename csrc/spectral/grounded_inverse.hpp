@@ -16,12 +16,19 @@ class GroundedInverse {
   struct Plan {
     Index ground;
     EliminationPlan elimination;
+    double bytes;
   };
 
-  // The ground is the best tied of `candidates`. Nothing if solving for `columns` columns would
-  // take longer than about `budget` nanoseconds.
+  // Whether a tie that matters is so faint that its share of a degree loses digits.
+  static bool underflows(const Operator& a, Runtime& runtime) {
+    return a.hangs_by(1e-295, runtime);
+  }
+
+  // The ground is the best tied of `candidates`. Nothing if `a` underflows, or if solving for
+  // `columns` columns would take longer than about `budget` nanoseconds.
   static std::optional<Plan> plan(const Operator& a, const std::vector<Index>& candidates,
-                                  Offset columns, Bulk bulk, double budget, Runtime& runtime);
+                                  Offset columns, Bulk bulk, double budget,
+                                  EliminationPlanner& planner, Runtime& runtime);
 
   // The plan must outlive this.
   GroundedInverse(const Operator& a, const Plan& plan, const SolveOptions& options,

@@ -1,6 +1,8 @@
 #include "spectral/operator.hpp"
 
+#include <cfloat>
 #include <cmath>
+#include <numbers>
 
 #include "linalg/clusters.hpp"
 
@@ -47,8 +49,35 @@ Operator::Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, 
   mean_eigenvalue_ = degrees.dot(row_scales_) / n();
 }
 
+std::shared_ptr<const Operator> Operator::in_safe_units(std::shared_ptr<const Laplacian> laplacian,
+                                                        const CsrView& given, bool normalized,
+                                                        Runtime& runtime) {
+  const auto plain = std::make_shared<Operator>(std::move(laplacian), normalized, runtime);
+  if (!plain->underflows(runtime)) return plain;
+  // A power of two rounds nothing, and a Laplacian takes weights up to 1e100 as they are.
+  const int shift = 320 - std::ilogb(WeightRange(given, runtime).heaviest);
+  struct Owned {
+    Csr graph;
+    std::optional<Laplacian> laplacian;
+  };
+  const auto owned = std::make_shared<Owned>();
+  owned->graph = reweighted(given, runtime, [&](Index, Offset e) {
+    return std::max(std::ldexp(given.weights[e], shift), DBL_TRUE_MIN);
+  });
+  owned->laplacian.emplace(owned->graph.view(), runtime);
+  const auto scaled = std::make_shared<Operator>(
+      std::shared_ptr<const Laplacian>(owned, &*owned->laplacian), normalized, runtime);
+  if (!normalized) scaled->log_unit_ -= shift * std::numbers::ln2;
+  return scaled;
+}
+
 bool Operator::hangs_by(double share, Runtime& runtime) const {
-  const double faint = share * laplacian_->range().heaviest;
+  return hangs_by_weight(share * laplacian_->range().heaviest, runtime);
+}
+
+bool Operator::underflows(Runtime& runtime) const { return hangs_by_weight(1e-295, runtime); }
+
+bool Operator::hangs_by_weight(double faint, Runtime& runtime) const {
   if (laplacian_->range().lightest > faint) return false;
   const Vector no_anchors = Vector::Zero(n());
   return Clusters(graph(), no_anchors.data(), faint, runtime).count > 1;

@@ -10,14 +10,17 @@ namespace graphreg {
 // eigenvalues. This matrix is called A here, and its spectrum lies in [0, 1].
 class Operator {
  public:
-  // Shares of the heaviest weight. Ties under the first amplify rounding enough to spoil an answer,
-  // and those under the second lose digits in any double.
-  static constexpr double kFaint = 1e-6, kUnderflowing = 1e-295;
+  // Ties under this share of the heaviest weight amplify rounding enough to spoil an answer.
+  static constexpr double kFaint = 1e-6;
 
   // Blocks that a run of calls can share, to spare the page faults of fresh ones.
   using Scratch = std::vector<Block>;
 
   Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, Runtime& runtime);
+  // The same, but in other units if it would underflow. `given` is what the Laplacian was made of.
+  static std::shared_ptr<const Operator> in_safe_units(std::shared_ptr<const Laplacian> laplacian,
+                                                       const CsrView& given, bool normalized,
+                                                       Runtime& runtime);
 
   Index n() const { return graph().n; }
   const CsrView& graph() const { return laplacian_->graph(); }
@@ -26,6 +29,8 @@ class Operator {
   }
   // Whether some part of the graph hangs by edges of at most `share` of the heaviest.
   bool hangs_by(double share, Runtime& runtime) const;
+  // Whether some part hangs by weights so small that they, or their inverses, lose digits.
+  bool underflows(Runtime& runtime) const;
   // The caller's eigenvalues are A's times exp(log_unit).
   double log_unit() const { return log_unit_; }
   double mean_eigenvalue() const { return mean_eigenvalue_; }
@@ -55,6 +60,7 @@ class Operator {
  private:
   friend class Inverse;
 
+  bool hangs_by_weight(double faint, Runtime& runtime) const;
   // Blocks hold M^-1/2 x, where the mass M is 1 or D. On them, A is a multiple of M^-1 L.
   void step(Terms terms, const Block& x, const Block& source, Block& out, Runtime& runtime) const;
 

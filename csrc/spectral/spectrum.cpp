@@ -10,6 +10,8 @@
 namespace graphreg {
 namespace {
 
+constexpr Index kMostRows = 30'000;
+
 // At most 1 from the cutoff on, and rising to about 4000 below it.
 Series amplifier(double cutoff) {
   if (cutoff > 0.7) return {0, {3, -1}};
@@ -42,8 +44,10 @@ double Spectrum::crowd(const SolveOptions& options, Runtime& runtime) {
   return crowd_ = 1 / (4 * x.squaredNorm());
 }
 
-double Spectrum::dense_cost() const {
-  return a_.n() > kDenseLimit ? INFINITY : (0.1 * a_.n() + 100) * a_.n() * a_.n();
+double Spectrum::dense_cost() const { return a_.n() > kDenseLimit ? INFINITY : completion_cost(); }
+
+double Spectrum::completion_cost() const {
+  return a_.n() > kMostRows ? INFINITY : (0.1 * a_.n() + 100) * a_.n() * a_.n();
 }
 
 double Spectrum::iterative_cost(Index count) const {
@@ -60,6 +64,7 @@ double Spectrum::cost(Index count) const {
 
 bool Spectrum::grow(Index count, const SolveOptions& options, Runtime& runtime) {
   if (count <= size()) return true;
+  runtime.report("eigenvectors", 0);
   const double by_iteration = iterative_cost(count);
   if (by_iteration == INFINITY || (options.method != Method::kCg && dense_cost() < by_iteration)) {
     complete(runtime);
@@ -74,8 +79,7 @@ bool Spectrum::grow(Index count, const SolveOptions& options, Runtime& runtime) 
 void Spectrum::complete(Runtime& runtime) {
   const std::string what = message("Finding all ", a_.n(), " eigenvectors");
   require_memory(24.0 * a_.n() * a_.n(), what);
-  if (a_.n() > 30'000) throw TooLarge(what + " is past the limit of 30,000");
-  runtime.report("eigenvectors", 0);
+  if (a_.n() > kMostRows) throw TooLarge(what + " is past the limit of 30,000");
   // Moving the null vector away keeps it exact, however small the next eigenvalue is.
   Dense matrix = a_.matrix();
   matrix.noalias() -= a_.null_vector() * a_.null_vector().transpose();

@@ -21,6 +21,8 @@ class Spectrum {
   // Rough nanoseconds to hold `count` pairs, by the cheaper way and by the dense one.
   double cost(Index count) const;
   double dense_cost() const;
+  // The dense way's past kDenseLimit too, where grow() takes it if there is no other.
+  double completion_cost() const;
 
   // Grows to `count` pairs or more, with relative residuals of options.tol, and returns whether
   // that worked. It finds all pairs where that is cheaper, unless the options ask for CG.

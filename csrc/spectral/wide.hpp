@@ -40,7 +40,6 @@ class Wide {
   explicit operator double() const { return is_zero() ? 0 : std::ldexp(leading(), 64 * exponent_); }
   // Of the absolute value.
   double log2() const { return std::log2(std::abs(leading())) + 64.0 * exponent_; }
-  bool is_positive() const { return !is_zero() && !is_negative_; }
 
   Wide operator-() const {
     Wide result = *this;

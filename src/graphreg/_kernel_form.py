@@ -28,11 +28,12 @@ class KernelForm:
 
     Both algorithms are ``f = G E (E'GE + k gamma I)^-1 y``, where G is the pseudo-inverse of S and
     E places the k labels. This keeps the low eigenvectors, which all powers share, and E'GE for
-    each S. So another gamma or another label costs far less than the first fit.
+    each S. So another gamma or another label costs far less than the first fit, unless part of the
+    graph hangs by ties under a millionth of the heaviest weight. Then each fit starts afresh.
 
     Parameters
     ----------
-    graph, vertices, values, tol, solver, n_jobs, progress
+    graph, vertices, values, tol, max_iter, solver, n_jobs, progress
         As in `tikhonov`, but no vertex may repeat. A component may have up to 8192 labels.
 
     Examples
@@ -54,11 +55,13 @@ class KernelForm:
         values: Any,
         *,
         tol: float = 1e-8,
+        max_iter: int | None = None,
         solver: Solver = "auto",
         n_jobs: int | None = None,
         progress: Progress = None,
     ) -> None:
         self._tol, self._solver, self._n_jobs, self._progress = tol, solver, n_jobs, progress
+        self._max_iter = max_iter
         self.graph = self._start(graph).graph
         self._labels = self._checked(read_labels(self.graph, vertices, values))
         self._forget()
@@ -99,7 +102,7 @@ class KernelForm:
         self._labels = self._checked(Labels(*joined, old.is_vector, old.column_names))
 
     def _start(self, graph: Any) -> Solve:
-        options = self._tol, None, self._solver, self._n_jobs, self._progress
+        options = self._tol, self._max_iter, self._solver, self._n_jobs, self._progress
         return Solve(graph, *options, MAX_ITER_OF_POWERS)
 
     def _forget(self) -> None:
@@ -129,20 +132,22 @@ class KernelForm:
     ) -> _Answer:
         if not isinstance(smoothness, Laplacian | Heat):
             raise TypeError(f"smoothness must be Laplacian(...) or Heat(t); got {smoothness!r:.80}")
-        if not (np.isscalar(gamma) and gamma == 0):
-            gamma = check_positive("gamma", gamma, ", or 0 to interpolate")
+        is_zero = (np.isscalar(gamma) or getattr(gamma, "shape", None) == ()) and gamma == 0
+        gamma = 0.0 if is_zero else check_positive("gamma", gamma, ", or 0 to interpolate")
         problem = gamma, smoothness._for_core(), check_flag("mean_zero", mean_zero)
         with self._lock, execution(self._n_jobs, self._progress) as run, single_threaded_blas():
             return call(self.graph._solver, labels.vertices, labels.values, *problem, run)
 
     def __getstate__(self) -> dict[str, Any]:
         options = {"tol": self._tol, "solver": self._solver, "n_jobs": self._n_jobs}
+        options["max_iter"] = self._max_iter
         return {"format": _PICKLE_FORMAT, "graph": self.graph, **vars(self._labels), **options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_format("kernel form", state["format"], _PICKLE_FORMAT)
         self.graph, self._progress = state["graph"], None
         self._tol, self._solver, self._n_jobs = state["tol"], state["solver"], state["n_jobs"]
+        self._max_iter = state.get("max_iter")  # the first release had none
         self._labels = Labels(
             state["vertices"], state["values"], state["is_vector"], state["column_names"]
         )

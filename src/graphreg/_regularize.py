@@ -63,7 +63,9 @@ def tikhonov(
         than L, rounding may prevent that, and ``100 * tol`` is accepted.
     max_iter : int, optional
         The most conjugate-gradient iterations for one system; by default 1000 with S = L, and
-        20,000 otherwise.
+        20,000 otherwise. With a `Laplacian` other than L, or `Heat`, it also buys time. A fit that
+        is predicted to take over five minutes is refused, and each further 4,000 allows a minute
+        more. The slow methods for ill-conditioned fits get a second for each 1,000.
     solver : {"auto", "cholesky", "cg"}
         "auto" takes whichever is cheaper for each component.
     n_jobs : int, optional
@@ -78,7 +80,8 @@ def tikhonov(
     Raises
     ------
     ConvergenceError
-        If `tol` is not reached, or the problem is too ill-conditioned for float64.
+        If `tol` is not reached, the problem is too ill-conditioned for float64, or the fit would
+        take longer than `max_iter` allows.
 
     Examples
     --------
@@ -146,5 +149,5 @@ def _regularize(
 
 
 def _default_max_iter(smoothness: Smoothness) -> int:
-    is_first_power = isinstance(smoothness, Laplacian) and smoothness.power == 1
+    is_first_power = isinstance(smoothness, Laplacian) and smoothness == FIRST_POWER
     return MAX_ITER if is_first_power else MAX_ITER_OF_POWERS

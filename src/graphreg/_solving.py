@@ -84,6 +84,15 @@ class Solve:
         )
 
     def require_converged(self, solution: Solution | None, outcome: _core.Report) -> None:
+        if outcome.refused_seconds:
+            # With room to spare, since the prediction may be a little different next time.
+            enough = float(f"{1.5 * outcome.iterations_to_allow:.1g}")
+            raise ConvergenceError(
+                f"this fit was refused because it is predicted to take about "
+                f"{outcome.refused_seconds / 60:,.0f} minutes. Pass max_iter={enough:_.0f} to run "
+                "it, or use fewer labels, a lower power, a shorter time or more regularization",
+                solution,
+            )
         # An inner solve that ran out leaves no estimate of the error, and no count.
         ran_out = outcome.iterations >= self._max_iter or (
             outcome.error == np.inf and self._max_iter < MAX_ITER
