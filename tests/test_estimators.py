@@ -30,6 +30,15 @@ def test_scikit_learn_accepts_them(estimator, check):
     check(estimator)
 
 
+@each_estimator
+def test_solver_options_reach_a_named_method(kind):
+    graph, labels = gr.Graph(gallery.grid(20, 20)), {0: 0, 399: 1}
+    with pytest.raises(gr.ConvergenceError, match="after 1 iterations"):
+        kind("harmonic", solver_options={"solver": "cg", "max_iter": 1}).fit(graph, labels)
+    with pytest.raises(ValueError, match="solver_options"):
+        kind("harmonic", solver_options={"gamma": 1}).fit(graph, labels)
+
+
 def test_scikit_learn_is_imported_only_when_needed():
     code = "import sys, graphreg; sys.exit('sklearn' in sys.modules or 'matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -41,6 +50,7 @@ def test_a_stored_pickle_opens_whole(kind):
     model = pickle.loads(stored.read_bytes())
     assert_allclose(model.predict([[0], [121]]), [0, 1])
     fresh = kind().fit(X, Y)
+    assert model.get_params() == fresh.get_params()
     assert_array_equal(model.suggest(2), fresh.suggest(2))
     assert_array_equal(model.suspicious_labels(), fresh.suspicious_labels())
     if kind is gr.GraphRegressor:

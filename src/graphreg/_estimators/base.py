@@ -50,6 +50,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         mu: float = 1e-3,
         p: float = 1.4,
         exponent: float = 3.0,
+        solver_options: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         progress: Progress = None,
     ) -> None:
@@ -57,7 +58,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         self.metric, self.unlabeled = metric, unlabeled
         self.gamma, self.smoothness, self.mean_zero = gamma, smoothness, mean_zero
         self.power, self.mu, self.p, self.exponent = power, mu, p, exponent
-        self.n_jobs, self.progress = n_jobs, progress
+        self.solver_options, self.n_jobs, self.progress = solver_options, n_jobs, progress
 
     @abstractmethod
     def predict(self, X: Any) -> NDArray[Any]:
@@ -345,6 +346,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_format("estimator", state["format"], _PICKLE_FORMAT)
+        self.solver_options = None  # which release 0.1.0 did not have
         self.__dict__.update(state)
         del self.__dict__["format"]
         if "_neighborhoods" in state:

@@ -50,6 +50,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         missing entries, is a dict that leaves rows out, or is exactly {-1, +1}. None is nothing.
     gamma, smoothness, mean_zero, power, mu, p, exponent
         For the named methods that take them. `smoothness` is ``Laplacian()`` by default.
+    solver_options : dict, optional
+        `tol`, `max_iter` and `solver` for a named method.
     n_jobs, progress
         As in `tikhonov`.
 
@@ -95,6 +97,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         mu: float = 1e-3,
         p: float = 1.4,
         exponent: float = 3.0,
+        solver_options: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         progress: Progress = None,
     ) -> None:
@@ -112,6 +115,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             mu=mu,
             p=p,
             exponent=exponent,
+            solver_options=solver_options,
             n_jobs=n_jobs,
             progress=progress,
         )

@@ -89,7 +89,7 @@ class FoldTrials:
         options: dict[str, Any] = {
             "smoothness": smoothness,
             "tol": 1e-4,
-            "max_iter": MAX_ITER,  # so that a hard square is given up within a second
+            "max_iter": MAX_ITER,  # so that a hard square is soon given up
             "n_jobs": self._n_jobs,
         }
 
