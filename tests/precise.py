@@ -44,7 +44,7 @@ def bits_for(adjacency, power):
         return 200
     lightness = sp.csr_array(adjacency, dtype=float, copy=True)
     lightness.data = 1 + np.log2(lightness.data.max()) - np.log2(lightness.data)
-    return int(200 + power * (30 + 2 * minimum_spanning_tree(lightness).max()))
+    return int(200 + power * (30 + 2 * minimum_spanning_tree(lightness.toarray()).max()))
 
 
 def regularize(adjacency, vertices, values, gamma, smoothness, mean_zero):

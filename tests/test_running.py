@@ -149,6 +149,7 @@ TOO_LARGE = {
     "assembled power": lambda: gr.Laplacian(8).matrix(gallery.star(10**5)),
     "eigenvectors": lambda: gr.Graph(gallery.path(10**5)).eigenpairs(50_000),
     "vertices": lambda: gr.Graph.from_edges([(0, 1)], n_vertices=2 * 10**9),
+    "dense matrix": lambda: gr.Graph(np.ones((20_000, 20_000), bool)),
     "answer": lambda: gr.poisson(gallery.path(10**5), [0, 1], np.eye(2, 10**5)),
 }
 

@@ -313,7 +313,7 @@ def test_resistance_between_the_shortest_path_and_the_effective_resistance():
     inverse = np.linalg.pinv(np.diag(graph.sum(axis=1)) - graph.toarray())
     effective = inverse[0, 0] + inverse[9, 9] - 2 * inverse[0, 9]
     assert_allclose(gr.p_resistance(graph, 0, 9, 2), effective)
-    shortest = dijkstra(graph.power(-1), indices=0)[9]
+    shortest = dijkstra(graph.power(-1).toarray(), indices=0)[9]
     assert 0.97 * shortest < gr.p_resistance(graph, 9, 0, 1.01) <= shortest * (1 + 1e-9)
 
 
