@@ -18,7 +18,7 @@ def test_errors_do_not_take_harmonic_values_out_of_the_labels_range(seed):
     campaign.check(seed)
 
 
-@pytest.mark.parametrize("seed", [11608, 23420, 71296, 83876, 102188, 108188])
+@pytest.mark.parametrize("seed", [11608, 23420, 71296, 83876, 102188, 108188, 426221])
 @pytest.mark.parametrize("solver", ["auto", "cg"])
 def test_faint_clusters_that_hide_a_powers_error_from_its_estimates(seed, solver):
     problem = campaign.generate(campaign.method_of(seed), np.random.default_rng(seed))

@@ -25,7 +25,7 @@ class Operator {
   Index n() const { return graph().n; }
   const CsrView& graph() const { return laplacian_->graph(); }
   bool has_uneven_weights() const {
-    return laplacian_->range().lightest < 1e-4 * laplacian_->range().heaviest;
+    return laplacian_->range().lightest < 1e-3 * laplacian_->range().heaviest;
   }
   // Whether some part of the graph hangs by edges of at most `share` of the heaviest.
   bool hangs_by(double share, Runtime& runtime) const;
