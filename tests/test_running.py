@@ -38,14 +38,19 @@ def in_a_child(function, *arguments, start="spawn" if sys.platform == "win32" el
         return pool.apply_async(function, arguments).get(300)
 
 
+def assert_same_bits_everywhere(call):
+    """From the matrix, from two threads on one `Graph`, and in a child process."""
+    expected, graph = call(MATRIX), gr.Graph(MATRIX)
+    with ThreadPoolExecutor(2) as pool:
+        for result in pool.map(call, [graph, graph]):
+            assert_array_equal(result, expected)
+    assert_array_equal(in_a_child(call, MATRIX), expected)
+
+
 @each_method
 @each_solver
 def test_cold_warm_threaded_and_forked_calls_give_the_same_bits(name, solver):
-    expected, graph = solve(name, MATRIX, solver), gr.Graph(MATRIX)
-    with ThreadPoolExecutor(2) as pool:
-        for result in pool.map(lambda _: solve(name, graph, solver), range(2)):
-            assert_array_equal(result, expected)
-    assert_array_equal(in_a_child(solve, name, MATRIX, solver), expected)
+    assert_same_bits_everywhere(partial(solve, name, solver=solver))
 
 
 def estimate(kind, method, graph, n_jobs=2):
@@ -60,11 +65,7 @@ ESTIMATORS.append((gr.GraphRegressor, "auto"))
 
 @pytest.mark.parametrize(("kind", "method"), ESTIMATORS)
 def test_threaded_and_forked_fits_give_the_same_bits(kind, method):
-    expected, graph = estimate(kind, method, MATRIX), gr.Graph(MATRIX)
-    with ThreadPoolExecutor(2) as pool:
-        for result in pool.map(lambda _: estimate(kind, method, graph), range(2)):
-            assert_array_equal(result, expected)
-    assert_array_equal(in_a_child(estimate, kind, method, MATRIX), expected)
+    assert_same_bits_everywhere(partial(estimate, kind, method))
 
 
 @each_method
