@@ -19,6 +19,7 @@ namespace graphreg {
   ROUTINE(dormqr, const char* side, const char* trans, const int* m, const int* n, const int* k,   \
           const double* a, const int* lda, const double* tau, double* c, const int* ldc,           \
           double* work, const int* lwork, int* info)                                               \
+  ROUTINE(dgetrf, const int* m, const int* n, double* a, const int* lda, int* ipiv, int* info)     \
   ROUTINE(dpotrf, const char* uplo, const int* n, double* a, const int* lda, int* info)            \
   ROUTINE(dsyevd, const char* jobz, const char* uplo, const int* n, double* a, const int* lda,     \
           double* w, double* work, const int* lwork, int* iwork, const int* liwork, int* info)     \

@@ -1,11 +1,9 @@
 #include "regularize/subspace_form.hpp"
 
-#include <Eigen/LU>
 #include <cfloat>
 #include <numbers>
 
 #include "base/errors.hpp"
-#include "base/interruptible.hpp"
 #include "base/machine.hpp"
 
 namespace graphreg {
@@ -121,13 +119,11 @@ class Subspace {
     shake(system);
     shake(targets);
     const Vector row_scales = system.cwiseAbs().rowwise().maxCoeff().cwiseInverse();
-    const auto factor = run_interruptibly(
-        fit_.k() > 500, runtime_,
-        [scaled = Dense(row_scales.asDiagonal() * system)] { return scaled.partialPivLu(); });
+    const PivotedLu factor(row_scales.asDiagonal() * system, runtime_);
     // A second round makes each equation hold to its own precision, which is what the noise tests.
     Dense weights = Dense::Zero(fit_.k(), targets.cols());
     for (int round = 0; round < 2; ++round) {
-      weights += factor.solve(row_scales.asDiagonal() * (targets - system * weights));
+      weights += factor.solve(row_scales.asDiagonal() * (targets - system * weights), runtime_);
       runtime_.poll();
     }
     // At a label, the target less the misfit is the sum that cancels least.

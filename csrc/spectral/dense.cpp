@@ -56,6 +56,19 @@ void product_by_rows(DenseOut c, double factor, DenseIn a, DenseIn b, double kep
                      });
 }
 
+// x = op(T)^-1 x, where T is the "L"ower or "U"pper triangle, with a "U"nit diagonal or "N"ot.
+void substitute(const Dense& matrix, const char* triangle, const char* diagonal, Transpose op,
+                DenseOut x, Runtime& runtime) {
+  const char trans = char(op);
+  const int n = int(matrix.rows()), stride = int(x.outerStride());
+  const double one = 1;
+  runtime.for_ranges(x.cols(), grain(double(n) * n, 64), [&](Offset begin, Offset end, int) {
+    const int columns = int(end - begin);
+    blas().dtrsm("L", triangle, &trans, diagonal, &n, &columns, &one, matrix.data(), &n,
+                 &x(0, begin), &stride);
+  });
+}
+
 }  // namespace
 
 Dense random_matrix(Offset rows, Offset columns, Random& random) {
@@ -135,14 +148,25 @@ std::optional<Dense> cholesky_factor(Dense matrix, Runtime& runtime) {
 }
 
 void solve_triangular(const Dense& lower, Transpose op, DenseOut x, Runtime& runtime) {
-  const char trans = char(op);
-  const int n = int(lower.rows()), stride = int(x.outerStride());
-  const double one = 1;
-  runtime.for_ranges(x.cols(), grain(double(n) * n, 64), [&](Offset begin, Offset end, int) {
-    const int columns = int(end - begin);
-    blas().dtrsm("L", "L", &trans, "N", &n, &columns, &one, lower.data(), &n, &x(0, begin),
-                 &stride);
-  });
+  substitute(lower, "L", "N", op, x, runtime);
+}
+
+PivotedLu::PivotedLu(Dense matrix, Runtime& runtime) {
+  const int n = int(matrix.rows());
+  factors_ = run_interruptibly(is_long(std::pow(n, 3) / 1.5), runtime,
+                               [n, a = std::move(matrix)]() mutable {
+                                 std::vector<int> swaps(n);
+                                 int info;
+                                 blas().dgetrf(&n, &n, a.data(), &n, swaps.data(), &info);
+                                 return Factors{std::move(a), std::move(swaps)};
+                               });
+}
+
+Dense PivotedLu::solve(Dense b, Runtime& runtime) const {
+  for (Offset i = 0; i < b.rows(); ++i) b.row(i).swap(b.row(factors_.swaps[i] - 1));
+  substitute(factors_.packed, "L", "U", Transpose::kNo, b, runtime);
+  substitute(factors_.packed, "U", "N", Transpose::kNo, b, runtime);
+  return b;
 }
 
 PivotedQr::PivotedQr(Dense matrix, Runtime& runtime) {

@@ -52,6 +52,21 @@ std::optional<Dense> cholesky_factor(Dense matrix, Runtime& runtime);
 // x = op(C)^-1 x.
 void solve_triangular(const Dense& lower, Transpose op, DenseOut x, Runtime& runtime);
 
+// P A = L U for a square A. If A is singular, the solutions are not finite.
+class PivotedLu {
+ public:
+  PivotedLu(Dense matrix, Runtime& runtime);
+
+  Dense solve(Dense b, Runtime& runtime) const;
+
+ private:
+  struct Factors {
+    Dense packed;
+    std::vector<int> swaps;
+  };
+  Factors factors_;
+};
+
 // A P = Q T. Each column is perturbed relative to its own size only, however their sizes differ.
 class PivotedQr {
  public:

@@ -9,6 +9,7 @@ ADDRESSES = {
     "dorgqr": <size_t><void*>cython_lapack.dorgqr,
     "dgeqp3": <size_t><void*>cython_lapack.dgeqp3,
     "dormqr": <size_t><void*>cython_lapack.dormqr,
+    "dgetrf": <size_t><void*>cython_lapack.dgetrf,
     "dpotrf": <size_t><void*>cython_lapack.dpotrf,
     "dsyevd": <size_t><void*>cython_lapack.dsyevd,
     "dtrsm": <size_t><void*>cython_blas.dtrsm,
