@@ -1,9 +1,13 @@
 """Seeded graphs for tests, as symmetric `csr_array`s."""
 
+import functools
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
+
+import graphreg as gr
 
 
 def from_pairs(n, first, second, weights=1.0):
@@ -47,6 +51,12 @@ def points(n, rng, dimensions=2, k=6):
     x = rng.random((n, dimensions))
     neighbors = cKDTree(x).query(x, min(k + 1, n))[1]
     return from_pairs(n, np.repeat(np.arange(n), neighbors.shape[1]), neighbors.ravel())
+
+
+@functools.cache
+def cloud(n, seed=0):
+    points = np.random.default_rng(seed).random((n, 5))
+    return gr.knn_graph(points, 8, kernel="gaussian", bandwidth=0.5).adjacency / 4
 
 
 def beside(*graphs):
@@ -99,8 +109,8 @@ def chimera(n, rng):
     if kind == 4:
         return complete(n) if n < 60 else grid(int(n**0.5), int(n**0.5))
     if kind == 5:
-        cloud = points(n, rng, rng.integers(2, 5))
-        return cloud if connected_components(cloud)[0] == 1 else cloud.maximum(tree(n, rng))
+        near = points(n, rng, rng.integers(2, 5))
+        return near if connected_components(near)[0] == 1 else near.maximum(tree(n, rng))
     if kind == 6:
         side = rng.integers(2, int(n**0.5) + 1)
         return product(chimera(side, rng), chimera(n // side, rng))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import oracles
@@ -11,6 +12,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 import graphreg as gr
+
+FIRST_POWER = gr.Laplacian()
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,13 @@ class Method:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", gr.UnreachedWarning)
             return self.function(graph, vertices, values, **self.keywords(factor) | options)
+
+
+def regularize(graph, vertices, values, gamma, smoothness=FIRST_POWER, mean_zero=True, **options):
+    options |= {"smoothness": smoothness, "mean_zero": mean_zero}
+    if gamma == 0:
+        return gr.interpolate(graph, vertices, values, **options)
+    return gr.tikhonov(graph, vertices, values, gamma, **options)
 
 
 def first_power(gamma, mean_zero):
@@ -98,27 +108,37 @@ def by_kernel_form(graph, vertices, values, gamma, mean_zero, **options):
     return gr.KernelForm(graph, vertices, values, **options).solve(gamma, mean_zero=mean_zero)
 
 
-def by_own_matrix(graph, vertices, values, **options):
-    """S = L + D / 10. A plain Laplacian would be recognised, and take the usual route."""
+def by_own_matrix(graph, vertices, values, signed=False, **options):
+    """S = L + D / 10. A plain Laplacian would be recognised, and take the usual route.
+
+    `signed` makes the entries off the diagonal positive, which rules out the multilevel solver.
+    """
     laplacian = gr.Laplacian().matrix(graph)
     own = laplacian + sp.diags_array(laplacian.diagonal() / 10)
-    return gr.tikhonov(graph, vertices, values, smoothness=own, **options)
+    return gr.tikhonov(graph, vertices, values, smoothness=abs(own) if signed else own, **options)
 
 
-def own_matrix_oracle(*problem):
+def own_matrix_oracle(*problem, signed=False):
     def solve(graph, rows, y):
         pulls = np.eye(graph.shape[0])[:, rows] / (len(rows) * 1e-4)
         anchors = pulls.sum(axis=1) + graph.sum(axis=1) / 10
+        if signed:  # D + W is 2 D plus the Laplacian of -W.
+            graph, anchors = -graph, anchors + 2 * graph.sum(axis=1)
         return oracles.eliminate(graph.toarray(), anchors, pulls @ y)
 
     return oracles.by_component(solve, *problem)
 
 
-# With the other routes to Tikhonov's answer. The campaign's seeds count on the length of METHODS.
+# With the other routes to Tikhonov's answer.
 ROUTES = METHODS | {
     "kernel form": replace(METHODS["tikhonov"], function=by_kernel_form),
     "own matrix": replace(
         METHODS["tikhonov-free"], function=by_own_matrix, oracle=own_matrix_oracle
+    ),
+    "signed matrix": replace(
+        METHODS["tikhonov-free"],
+        function=partial(by_own_matrix, signed=True),
+        oracle=partial(own_matrix_oracle, signed=True),
     ),
 }
 

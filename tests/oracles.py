@@ -30,19 +30,22 @@ def by_component(solve, adjacency, vertices, values):
     return result.reshape(-1, *values.shape[1:])
 
 
+def with_matrix(s, rows, y, gamma, mean_zero):
+    """Tikhonov on one component with centred labels, or interpolation if gamma is 0."""
+    n, (k, c) = len(s), y.shape
+    place = np.eye(n)[rows]
+    sums = int(mean_zero and (gamma > 0 or k < n))
+    ones, zeros = np.ones((sums, n)), np.zeros((sums, c))
+    if gamma > 0:
+        return minimise(place.T @ place / k + gamma * s, place.T @ y / k, ones, zeros)
+    return minimise(s, np.zeros((n, c)), np.vstack([place, ones]), np.vstack([y, zeros]))
+
+
 def kkt(adjacency, vertices, values, gamma, mean_zero):
     """Tikhonov, or interpolation of distinct vertices if gamma is 0."""
 
     def solve(graph, rows, y):
-        n, (k, c) = graph.shape[0], y.shape
-        place = np.eye(n)[rows]
-        sums = int(mean_zero and (gamma > 0 or k < n))
-        ones, zeros = np.ones((sums, n)), np.zeros((sums, c))
-        if gamma > 0:
-            hessian = place.T @ place / k + gamma * laplacian(graph)
-            return minimise(hessian, place.T @ y / k, ones, zeros)
-        constraints, targets = np.vstack([place, ones]), np.vstack([y, zeros])
-        return minimise(laplacian(graph), np.zeros((n, c)), constraints, targets)
+        return with_matrix(laplacian(graph), rows, y, gamma, mean_zero)
 
     return by_component(solve, adjacency, vertices, values)
 

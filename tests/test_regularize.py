@@ -2,6 +2,7 @@ import pickle
 import warnings
 
 import gallery
+import methods
 import numpy as np
 import oracles
 import pytest
@@ -16,9 +17,7 @@ each_solver = pytest.mark.parametrize("solver", ["auto", "cholesky", "cg"])
 def regularize(graph, vertices, values, gamma, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", gr.UnreachedWarning)
-        if gamma == 0:
-            return gr.interpolate(graph, vertices, values, **options).values
-        return gr.tikhonov(graph, vertices, values, gamma, **options).values
+        return methods.regularize(graph, vertices, values, gamma, **options).values
 
 
 def harmonic(graph, vertices, values, solver):

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "graph/invalid_edge.hpp"
+#include "regularize/dominant_matrix.hpp"
 #include "regularize/vertex_form.hpp"
 #include "spectral/blocks.hpp"
 
@@ -95,6 +96,18 @@ Cholesky factorise(const CsrView& edges, const Vector& excess,
   refuse_as_indefinite();
 }
 
+// Nothing unless S is such a matrix, as it stands or scaled by the roots of the graph's degrees.
+std::optional<DominantMatrix> as_dominant(const SignedLaplacian& s, const CsrView& graph,
+                                          Runtime& runtime) {
+  if (std::ranges::any_of(s.edges.weights, [](double weight) { return weight < 0; }))
+    return std::nullopt;
+  if (auto plain = DominantMatrix::recognise(s.edges.view(), s.diagonal, s.ones, runtime)) {
+    return plain;
+  }
+  const Vector roots = row_sums(graph, runtime).cwiseSqrt();
+  return DominantMatrix::recognise(s.edges.view(), s.diagonal, roots / roots.maxCoeff(), runtime);
+}
+
 }  // namespace
 
 Report regularize_own_matrix(const LabelledComponent& component, double gamma, const Graph& graph,
@@ -110,6 +123,10 @@ Report regularize_own_matrix(const LabelledComponent& component, double gamma, c
     const Vector diagonal = s.diagonal + form.anchors;
     if (diagonal.minCoeff() <= 0) refuse_as_indefinite();
 
+    if (const auto dominant = as_dominant(s, component.graph(), runtime)) {
+      Attempt attempt = dominant->solve(fit, form.anchors, options, runtime);
+      if (attempt.report.converged) return attempt;
+    }
     form.precondition = [&](DenseIn r) -> Dense {
       return diagonal.cwiseInverse().asDiagonal() * r;
     };
