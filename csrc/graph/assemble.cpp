@@ -65,8 +65,8 @@ Csr assemble(const Entries& entries, Runtime& runtime, const EdgeWeight& edge_we
     }
   });
 
+  if (std::accumulate(lengths.begin(), lengths.end(), Offset(0)) == rows.entries()) return seen;
   Csr csr = Csr::with_row_lengths(n, [&](Index i) { return lengths[i]; }, runtime);
-  if (csr.columns.size() == rows.entries()) return seen;
   for_rows(rows, runtime, [&](Index i, int) {
     std::copy_n(rows.columns + rows.offsets[i], lengths[i], &csr.columns[csr.offsets[i]]);
     std::copy_n(rows.weights + rows.offsets[i], lengths[i], &csr.weights[csr.offsets[i]]);

@@ -12,6 +12,8 @@ enum class Method { kAuto, kCholesky, kCg };
 struct WeightRange {
   WeightRange(const CsrView& graph, Runtime& runtime);
 
+  bool is_even() const { return heaviest <= 1e3 * lightest; }
+
   double lightest, heaviest;
   double volume;  // the sum of the degrees
 };

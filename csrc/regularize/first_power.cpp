@@ -82,7 +82,7 @@ class FirstPower {
     if (needs_response) runtime_.for_each(b.rows(), [&](Offset i) { b[i][count] = source_; });
     // Only a small multiple of the response is used, and the sum's residual is confirmed below.
     // That speaks for the response only if no vertex hangs by a faint tie.
-    const bool is_even = laplacian_->range().heaviest <= 1e3 * laplacian_->range().lightest;
+    const bool is_even = laplacian_->range().is_even();
     system_.waive_residual(needs_response && is_even ? std::optional(count) : std::nullopt);
 
     PerColumn scale{};

@@ -21,7 +21,7 @@ class GroundedInverse {
 
   // Whether a tie that matters is so faint that its share of a degree loses digits.
   static bool underflows(const Operator& a, Runtime& runtime) {
-    return a.hangs_by(1e-295, runtime);
+    return a.hangs_by(Operator::kNearUnderflow, runtime);
   }
 
   // The ground is the best tied of `candidates`. Nothing if `a` underflows, or if solving for

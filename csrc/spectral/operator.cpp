@@ -75,7 +75,9 @@ bool Operator::hangs_by(double share, Runtime& runtime) const {
   return hangs_by_weight(share * laplacian_->range().heaviest, runtime);
 }
 
-bool Operator::underflows(Runtime& runtime) const { return hangs_by_weight(1e-295, runtime); }
+bool Operator::underflows(Runtime& runtime) const {
+  return hangs_by_weight(kNearUnderflow, runtime);
+}
 
 bool Operator::hangs_by_weight(double faint, Runtime& runtime) const {
   if (laplacian_->range().lightest > faint) return false;

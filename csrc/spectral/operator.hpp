@@ -12,6 +12,8 @@ class Operator {
  public:
   // Ties under this share of the heaviest weight amplify rounding enough to spoil an answer.
   static constexpr double kFaint = 1e-6;
+  // A number below this, or its inverse, has too little room left in a double.
+  static constexpr double kNearUnderflow = 1e-295;
 
   // Blocks that a run of calls can share, to spare the page faults of fresh ones.
   using Scratch = std::vector<Block>;
@@ -24,9 +26,7 @@ class Operator {
 
   Index n() const { return graph().n; }
   const CsrView& graph() const { return laplacian_->graph(); }
-  bool has_uneven_weights() const {
-    return laplacian_->range().lightest < 1e-3 * laplacian_->range().heaviest;
-  }
+  bool has_uneven_weights() const { return !laplacian_->range().is_even(); }
   // Whether some part of the graph hangs by edges of at most `share` of the heaviest.
   bool hangs_by(double share, Runtime& runtime) const;
   // Whether some part hangs by weights so small that they, or their inverses, lose digits.
