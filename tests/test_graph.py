@@ -237,6 +237,27 @@ def test_a_matrix_market_pattern_needs_no_cleaning():
     assert gr.Graph(scipy.io.mmread(io.BytesIO(text.encode()))).degrees.tolist() == [1, 2, 1]
 
 
+@pytest.mark.parametrize("kind", [object, "string"])
+def test_strings_in_a_frame_are_sorted(kind):
+    frame = pd.DataFrame({"a": ["oslo", "Äbo", "10"], "b": ["9", "oslo", "Äbo"]}, dtype=kind)
+    graph = gr.Graph.from_pandas(frame.assign(w=[1, 2, 4]), "a", "b", "w")
+    assert graph.names.tolist() == ["10", "9", "oslo", "Äbo"]
+    assert graph.degrees.tolist() == [4, 1, 3, 6]
+
+
+def test_an_id_that_is_both_number_and_text_is_refused():
+    with pytest.raises(ValueError, match="vertex 2 both as a number and as text"):
+        gr.Graph.from_pandas(pd.read_csv(io.StringIO("a,b\n1,2\n2,X3\n")), "a", "b")
+    assert gr.Graph.from_pandas(pd.DataFrame({0: [1, 2], 1: ["x", "y"]}), 0, 1).n_vertices == 4
+
+
+def test_too_many_vertices_or_columns_are_refused():
+    with pytest.raises(ValueError, match="from 1 to 2147483646 vertices"):
+        gr.Graph(scipy.sparse.coo_array((2**31, 2**31)))
+    with pytest.raises(ValueError, match="2147483646"):
+        gr.knn_graph(scipy.sparse.coo_array((3, 2**31)), 1)
+
+
 def test_errors_in_a_frame_use_its_names():
     frame = pd.DataFrame({"a": ["x", "y"], "b": ["y", "z"], "w": [1.0, -1.0]})
     with pytest.raises(ValueError, match=r"\('y', 'z'\)"):

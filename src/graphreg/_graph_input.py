@@ -169,11 +169,29 @@ def read_frame(
     # Columns of two types, such as uint64 and int64, meet as floats, which would merge long ids.
     if ends.dtype.kind == "f" and (ends.abs() >= 2**53).any():
         ends = pd.concat([column.astype(object) for column in columns], ignore_index=True)
-    codes, distinct = interruptibly(lambda: pd.factorize(ends, sort=True))
+    are_strings = pd.api.types.infer_dtype(ends) == "string"
+    codes, distinct = interruptibly(lambda: pd.factorize(ends, sort=not are_strings))
     names = np.array(distinct)
     if names.dtype.kind not in "iuf":
         names = distinct.to_numpy(dtype=object, copy=True)
+    if not are_strings and names.dtype.kind == "O":
+        _refuse_numbers_beside_their_text(names)
+    if are_strings:
+        # Three times as fast as pandas, whose sort keeps Ctrl-C waiting.
+        order = np.array(sorted(range(len(names)), key=names.tolist().__getitem__), np.intp)
+        codes, names = np.argsort(order)[codes], names[order]
     return codes.reshape(2, -1).T, None if weight is None else frame[weight], names
+
+
+def _refuse_numbers_beside_their_text(names: NDArray[Any]) -> None:
+    """pandas reads a column of ids as text if just one of them is no number."""
+    texts = {name for name in names if isinstance(name, str)}
+    for name in names if texts else ():
+        if not isinstance(name, str) and str(name) in texts:
+            raise ValueError(
+                f"frame has the vertex {name} both as a number and as text; give its two columns "
+                "one type, as with dtype=str in read_csv"
+            )
 
 
 def read_networkx(G: Any, weight: str | None) -> NamedEdges:
