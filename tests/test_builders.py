@@ -55,6 +55,11 @@ def test_copies_stay_tied_to_their_moon(kernel):
     assert not to_others[:, np.delete(moon, 7) != moon[7]].any()
 
 
+def test_no_copy_becomes_a_hub():
+    adjacency = gr.knn_graph(np.repeat(points(20, 2), 500, axis=0)).adjacency
+    assert np.diff(adjacency.indptr).max() < 80
+
+
 @pytest.mark.parametrize("copies", [3, 6, 11, 40])
 def test_repeating_every_point_makes_no_islands(copies):
     assert gr.knn_graph(np.repeat(points(150, 2), copies, axis=0)).n_components == 1

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/machine.hpp"
+#include "base/random.hpp"
 #include "neighbors/connect.hpp"
 #include "neighbors/symmetrize.hpp"
 
@@ -62,6 +63,24 @@ Csr widen_crowded_rows(const Neighbors& lists, const NearestLists& near_places,
   return rows;
 }
 
+// Lists name the first copies at a place, which would become hubs that speak for all the others.
+// Where there are more than a list can hold, each row takes its own, evenly spaced.
+void spread_over_copies(Csr& rows, const Places& places, Offset k, Runtime& runtime) {
+  for_rows(rows.view(), runtime, [&](Index i, int) {
+    const Offset own_rank = places.rank_of(i);
+    for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+      const Index place = places.place_of(rows.columns[e]);
+      const Offset count = places.count_at(place);
+      if (count <= k + 1) continue;
+      const Offset listed = places.rank_of(rows.columns[e]);
+      const Offset rank = place == places.place_of(i)
+                              ? own_rank + 1 + (listed - (listed > own_rank)) * (count - 1) / k
+                              : Offset(mix_bits(i) >> 32) + listed * count / k;
+      rows.columns[e] = places.point_at(place, Index(rank % count));
+    }
+  });
+}
+
 Csr rows_of_distances(const NeighborIndex& index, NearestLists near_places, Index k,
                       Runtime& runtime) {
   if (!index.places().has_copies()) {
@@ -69,7 +88,9 @@ Csr rows_of_distances(const NeighborIndex& index, NearestLists near_places, Inde
   }
   const Neighbors lists =
       index.in_callers_units(index.points_at(near_places, true, k, runtime), runtime);
-  return widen_crowded_rows(lists, near_places, index, runtime);
+  Csr rows = widen_crowded_rows(lists, near_places, index, runtime);
+  spread_over_copies(rows, index.places(), k, runtime);
+  return rows;
 }
 
 // Returns the fitted weighting too.

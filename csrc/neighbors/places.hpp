@@ -23,6 +23,11 @@ class Places {
   Index point_at(Index place, Index rank = 0) const {
     return has_copies() ? members_[starts_[place] + rank] : place;
   }
+  // The reverse, where there are copies.
+  Index rank_of(Index point) const {
+    const auto first = members_.begin() + starts_[place_of_[point]];
+    return Index(std::lower_bound(first, first + count_at(place_of_[point]), point) - first);
+  }
 
  private:
   Points distinct_;
