@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import gallery
 import numpy as np
+import oracles
 import scipy.sparse as sp
 from methods import METHODS, Method, assert_close_by_rows, imbalance
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,8 +71,11 @@ def renumbered(problem, rng):
 
 def with_other_weights(problem, rng):
     factor = 10 ** rng.uniform(-10, 10)
-    if problem.method.function is gr.poisson:  # whose answer is in units of 1 / weight
-        return problem.solve()
+    if problem.method.function is gr.poisson:  # whose labels are currents
+        factor, both = factor**0.5, (problem.vertices, problem.values)
+        means = oracles.by_component(lambda *_: 0, problem.adjacency, *both)
+        scaled = problem.solve(problem.adjacency * factor, values=problem.values * factor)
+        return scaled + means * (1 - factor)
     return problem.solve(problem.adjacency * factor, factor=factor)
 
 
@@ -138,9 +142,9 @@ def method_of(seed):
     return list(METHODS)[seed % len(METHODS)]
 
 
-def check(seed):
+def check(name, seed):
     rng = np.random.default_rng(seed)
-    check_answer(generate(method_of(seed), rng), rng)
+    check_answer(generate(name, rng), rng)
 
 
 def main():
@@ -150,7 +154,7 @@ def main():
     seeds, counts = parser.parse_args(), Counter()
     for seed in range(seeds.first, seeds.last + 1):
         try:
-            check(seed)
+            check(method_of(seed), seed)
             counts["right"] += 1
         except (AssertionError, gr.ConvergenceError) as error:
             counts["wrong" if isinstance(error, AssertionError) else "refused"] += 1

@@ -11,7 +11,8 @@ import graphreg
 
 ROOT = Path(__file__).parent.parent
 PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in p.read_text("utf-8")]
-MODULES = [m.name for m in pkgutil.iter_modules(graphreg.__path__) if m.name != "distributed"]
+MODULES = [m.name for m in pkgutil.iter_modules(graphreg.__path__) if not m.ispkg]
+MODULES += [f"_estimators.{name}" for name in ("classifier", "regressor")]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 

@@ -289,6 +289,7 @@ def test_kernels_for_other_processors_agree(tmp_path, instruction_set):
     (tmp_path / "in").write_bytes(pickle.dumps(inputs))
     script = (
         "import graphreg as gr, pickle, sys\n"
+        f"assert gr._core.instruction_set() in ('baseline', '{instruction_set}')\n"
         "found = [gr.nearest_neighbors(X, 20) for X in pickle.load(open(sys.argv[1], 'rb'))]\n"
         "sys.stdout.buffer.write(pickle.dumps(found))"
     )

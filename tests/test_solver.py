@@ -91,6 +91,7 @@ def test_columns_shared_between_threads(columns):
 @pytest.mark.parametrize("isa", ["baseline", "avx2"])
 def test_every_instruction_set(isa):
     script = "import test_solver as t\nfor c in 1, 2, 3, 7, 10, 16: t.check_harmonic('grid', c, 3)"
+    script += f"\nassert t.gr._core.instruction_set() in ('baseline', '{isa}')"
     search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     environment = os.environ | {"GRAPHREG_SIMD": isa, "PYTHONPATH": search_path}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
