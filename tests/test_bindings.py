@@ -57,6 +57,7 @@ def calls():
     yield Made(_core.Graph.laplacian_power, GRAPH, 2, True, RUN)
     for method in (_core.Graph.degrees, _core.Graph.adjacency, _core.Graph.diameter):
         yield Made(method, GRAPH, RUN)
+    yield Made(_core.loose_pieces, SOLVER, *LABELS, RUN)
     yield Made(_core.filter, SOLVER, NARROW.T, np.array([1, 0.5, 0.25]), RUN)
     for solver in ("auto", "cg"):
         options = Made(_core.SolveOptions, 1e-8, 30, solver)
@@ -81,6 +82,7 @@ def calls():
         index = Made(_core.NeighborIndex, features, "euclidean", "approximate", 3, 0, RUN)
         yield Made(_core.NeighborIndex.nearest, index, None, 3, RUN)
         yield Made(_core.NeighborIndex.nearest, index, features, 3, RUN)
+        yield Made(_core.NeighborIndex.places, index)
         yield Made(_core.knn_graphs, index, False, [1, 3], KNN_RULES, RUN)
         yield Made(_core.radius_graph, index, 0.3, WEIGHTING, True, RUN)
         yield Made(_core.complete_graph, features, "euclidean", 1.0, RUN)

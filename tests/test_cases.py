@@ -242,6 +242,45 @@ def test_estimators_answer_on_very_uneven_weights(estimator, decades):
         assert_allclose(estimator.label_distributions_.sum(axis=1), 1, atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", [gr.GraphClassifier, gr.GraphRegressor])
+@pytest.mark.parametrize("labels", [5, 400])
+@pytest.mark.parametrize(("size", "tie"), [(10, 1e-2), (10, 1e-12), (300, 1e-4), (4000, 1e-30)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_hanging_cluster_follows_what_it_hangs_from(kind, labels, size, tie, side):
+    graph, hooks = two_communities(1500)[0], 1500 * side + np.array([1000, 1001])
+    ties = gallery.from_pairs(3000 + size, hooks, [3000, 3003], tie)
+    y = {1500 * half + vertex: half for half in (0, 1) for vertex in range(labels)}
+    model = kind().fit(gr.Graph(gallery.beside(graph, network(size)) + ties), y)
+    assert_allclose(as_numbers(model)[3000:], side, atol=0.1)
+    if tie < 1e-2:
+        assert_allclose(as_numbers(model)[:3000], as_numbers(kind().fit(gr.Graph(graph), y)))
+    assert as_numbers(model.add_labels([3001], [1 - side]))[3000:].round().mean() == 1 - side
+
+
+@pytest.mark.parametrize("kind", [gr.GraphClassifier, gr.GraphRegressor])
+@pytest.mark.parametrize("build", [np.asarray, lambda X: gr.complete_graph(X, 0.5)])
+@pytest.mark.parametrize("size", [30, 300])
+def test_a_far_blob_without_a_label_follows_the_nearest(kind, build, size):
+    centres, labels = [[0, 0], [5, 0], [13, 0]], {row: row // 300 for row in range(0, 600, 60)}
+    for seed in range(3):
+        X, _ = make_blobs(
+            [300, 300, size],
+            centers=centres,
+            cluster_std=[1, 1, 0.3],
+            shuffle=False,
+            random_state=seed,
+        )
+        assert_allclose(as_numbers(kind().fit(build(X), labels))[600:], 1, atol=0.31)
+
+
+@pytest.mark.parametrize("method", ESTIMATOR_METHODS[1:])
+@pytest.mark.parametrize("kind", [gr.GraphClassifier, gr.GraphRegressor])
+def test_an_estimators_solvers_agree(kind, method):
+    graph, y = two_communities(1500)
+    models = (kind(method, solver_options={"solver": solver}) for solver in ("cg", "cholesky"))
+    assert_allclose(*(as_numbers(model.fit(gr.Graph(graph), y)) for model in models), atol=1e-5)
+
+
 def of_features(estimator, X, labels):
     return clone(estimator).set_params(affinity="knn").fit(X, labels)
 
@@ -296,12 +335,19 @@ def with_index(index):
     return graph
 
 
+def with_falling_offsets():
+    graph = gallery.path(6)
+    graph.indptr[3] = 0
+    return graph
+
+
 BAD_INPUT = {
     "NaN weight": (with_weight(np.nan), [0, 5], [0, 1], r"2.*3"),
     "infinite weight": (with_weight(np.inf), [0, 5], [0, 1], r"2.*3"),
     "negative weight": (with_weight(-1), [0, 5], [0, 1], r"2.*3"),
     "one triangle": (sp.triu(gallery.path(6)), [0, 5], [0, 1], "symmetrize="),
     "corrupt indices": (with_index(10**6), [0, 5], [0, 1], "1000000"),
+    "corrupt indptr": (with_falling_offsets(), [0, 5], [0, 1], "indptr"),
     "negative vertex": (gallery.path(6), [0, -1], [0, 1], r"vertices\[1\]"),
     "vertex out of range": (gallery.path(6), [0, 6], [0, 1], r"vertices\[1\]"),
     "NaN label": (gallery.path(6), [0, 5], [0, np.nan], r"values\[1\]"),
@@ -318,7 +364,7 @@ def test_bad_input_is_named(name, case):
 
 
 @each_estimator
-@pytest.mark.parametrize("case", list(BAD_INPUT)[:5])
+@pytest.mark.parametrize("case", list(BAD_INPUT)[:6])
 def test_estimators_name_a_bad_graph(estimator, case):
     graph, _, _, complaint = BAD_INPUT[case]
     with pytest.raises(ValueError, match=complaint):

@@ -186,11 +186,15 @@ def test_unreached_vertices_of_a_given_graph(method):
     assert_allclose(model.label_distributions_.sum(axis=1), 1)
 
 
-def test_a_blob_without_a_label_is_joined_up():
-    X, blob = make_blobs(300, centers=[[0, 0], [30, 0], [45, 0]], random_state=0)
-    model = gr.GraphClassifier().fit(X, np.where(blob < 2, hide(blob, 2), -1))
-    assert model.reached_.all()
-    assert_array_equal(model.transduction_, blob > 0)
+@pytest.mark.parametrize("method", ["auto", "harmonic"])
+def test_the_order_of_repeated_rows_does_not_matter(method):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (2500, 3))
+    truth = 1 * (rng.random(2500) < 0.2 + 0.6 * X[:, 0])
+    by_class = np.r_[np.argsort(truth[:500]), 500:2500]
+    model = gr.GraphClassifier(method).fit(X[by_class], dict(enumerate(truth[by_class[:500]])))
+    assert np.mean(model.transduction_[500:] == X[500:, 0]) > 0.9
+    assert_array_equal(model.predict(X), X[:, 0])
 
 
 def test_copies_units_and_forms_of_features():
@@ -221,6 +225,13 @@ def test_unscaled_columns():
         assert accuracy(X, y, truth) >= accuracy(StandardScaler().fit_transform(X), y, truth) - 0.01
 
 
+def test_a_small_column_beside_two_large_ones():
+    rng = np.random.default_rng(0)
+    age, income = rng.normal(40, 12, 1000), rng.lognormal(10, 0.5, 1000)
+    X, truth = np.c_[age, income, income * rng.lognormal(0, 0.5, 1000)], 1 * (age > 42)
+    assert accuracy(X, hide(truth, 20), truth) > 0.85
+
+
 def test_sparse_columns_are_scaled_as_dense_ones():
     X, truth = load_wine(return_X_y=True)
     X, y = np.hstack([X, np.zeros((len(X), 100))]), hide(truth, 3)
@@ -244,9 +255,10 @@ def test_sparse_text():
     assert accuracy(sp.csr_array(np.array(counts)), hide(truth, 2), truth) > 0.97
     empty = np.zeros((1, 3000), int)
     model = gr.GraphClassifier().fit(sp.csr_array(np.array(counts)), hide(truth, 2))
-    assert model.predict_proba(empty).sum() == pytest.approx(1)
+    assert_allclose(model.predict_proba(empty), 0.25)
     model.fit(sp.csr_array(np.vstack([counts, empty])), [*hide(truth, 2), -1])
     assert np.mean(model.transduction_[:-1] == truth) > 0.97
+    assert_allclose(model.label_distributions_[-1], 0.25)
 
 
 @pytest.mark.parametrize("per_class", [1, 4])
@@ -356,6 +368,15 @@ def test_poisson_does_not_depend_on_the_unit_of_the_weights():
         for unit in (1, 1e-200)
     ]
     assert_array_equal(*tables)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_poisson_knows_its_error_in_any_unit(unit):
+    graph, y = gr.Graph(gr.knn_graph(DIGITS, connect=True).adjacency * unit), hide(NUMERALS, 10)
+    y[np.argmax(y == 0)] = 7
+    model = gr.GraphClassifier("poisson").fit(graph, y)
+    assert model.estimated_error_ < 0.15
+    assert np.argmax(hide(NUMERALS, 10) == 0) in model.suspicious_labels()
 
 
 @pytest.mark.parametrize("length", [2, 300])

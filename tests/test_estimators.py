@@ -103,6 +103,19 @@ def test_added_labels_are_read_as_fit_reads_them(kind):
 
 
 @each_estimator
+def test_added_columns_of_one_table_are_in_step(kind):
+    table = pd.DataFrame({"id": [2, 0, 1], "y": [20, 0, 10]})
+    model = kind().fit(gr.Graph.from_networkx(nx.path_graph(9)), {7: 1, 8: 2})
+    assert model.add_labels(table["id"], table["y"]).transduction_[:3].tolist() == [0, 10, 20]
+
+
+@each_estimator
+def test_a_zero_row_has_no_cosine(kind):
+    with pytest.raises(ValueError, match="row 0"):
+        kind(metric="cosine").fit(X, Y)
+
+
+@each_estimator
 def test_any_missing_value_can_be_named_as_the_marker(kind):
     expected = kind().fit(X, Y).transduction_
     for marker in (pd.NA, np.nan, None):

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import gallery
 import numpy as np
+import pandas as pd
 import precise
 import pytest
-from methods import assert_close_by_rows
+from methods import assert_close_by_rows, regularize
 from numpy.testing import assert_allclose
 
 import graphreg as gr
@@ -19,9 +20,7 @@ each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
 
 
 def fit(vertices, values, gamma, **options):
-    if gamma == 0:
-        return gr.interpolate(GRAPH, vertices, values, **options).values
-    return gr.tikhonov(GRAPH, vertices, values, gamma, **options).values
+    return regularize(GRAPH, vertices, values, gamma, **options).values
 
 
 @each_solver
@@ -121,3 +120,16 @@ def test_a_stored_pickle_opens():
     stored = Path(__file__).parent / "stored" / "kernel-form-format-1.pickle"
     form = pickle.loads(stored.read_bytes())
     assert_allclose(form.solve(0, mean_zero=False).values, [0, 1, 2, 5, 8])
+
+
+def test_it_keeps_labels_of_its_own():
+    vertices, values = np.array([0, 2], np.int32), np.array([0.0, 1])
+    form = gr.KernelForm(gallery.path(3), vertices, values)
+    vertices[1], values[1] = 1, np.nan
+    assert_allclose(form.solve(0).values, [0, 0.5, 1], atol=1e-9)
+
+
+def test_added_columns_are_matched_by_name():
+    form = gr.KernelForm(gallery.path(3), [0, 2], pd.DataFrame({"price": [1, 2], "age": [3, 4]}))
+    form.add([1], pd.DataFrame({"age": [5], "price": [6]}))
+    assert form.solve(0).values[1].tolist() == [6, 5]

@@ -32,6 +32,12 @@ def test_values_and_classes_are_drawn_where_they_belong():
         plots.plot_solution(GRAPH, SIDES[1:], X)
 
 
+def test_a_series_is_aligned_by_name():
+    graph = gr.Graph.from_pandas(pd.DataFrame({"a": ["x", "y"], "b": ["y", "z"]}), "a", "b")
+    dots = plots.plot_solution(graph, pd.Series({"z": 2.0, "x": 0.0, "y": 1.0})).collections[1]
+    assert_array_equal(dots.get_array(), [0, 1, 2])
+
+
 def test_the_selection_has_a_line_for_each_graph():
     model = gr.GraphClassifier().fit(X, np.where(np.arange(300) < 20, SIDES, -1))
     assert [line.get_label() for line in plots.plot_selection(model).lines] == ["10-NN", "50-NN"]

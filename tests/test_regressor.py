@@ -2,6 +2,7 @@ import gallery
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphreg as gr
@@ -114,6 +115,30 @@ def test_faintly_tied_vertices_get_no_wild_values(count):
     y = hide(truth, count)
     auto, harmonic = (gr.GraphRegressor(m).fit(graph, y) for m in ("auto", "harmonic"))
     assert error(auto.transduction_, truth) < 1.25 * error(harmonic.transduction_, truth)
+
+
+def test_a_whisker_gets_no_wild_value():
+    rng = np.random.default_rng(1)
+    graph = gallery.joined(gallery.expander(1500, rng), gallery.expander(1500, rng), rng, 300)
+    labels = {vertex: vertex // 1500 for vertex in [*range(5), *range(1500, 1505)]}
+    graph = gallery.beside(graph, gallery.complete(8)) + gallery.from_pairs(3008, [20], [3000])
+    values = gr.GraphRegressor().fit(gr.Graph(graph), labels).transduction_
+    assert_allclose(values[3000:], values[20], atol=1e-6)
+
+
+def test_a_wide_one_hot_table_is_not_taken_for_text():
+    rng = np.random.default_rng(0)
+    truth, categories = rng.normal(size=2000), sp.eye_array(1100, format="csr")
+    table = sp.hstack([truth[:, None], categories[rng.integers(1100, size=2000)]])
+    assert gr.GraphRegressor().fit(table, hide(truth, 200)).score(table, truth) > 0.95
+
+
+def test_outputs_are_matched_by_name():
+    outputs = pd.DataFrame(hide(np.c_[SMOOTH, SMOOTH + 100], 50), columns=["low", "high"])
+    model = gr.GraphRegressor().fit(X, outputs)
+    assert model.score(X, outputs[["high", "low"]]) == pytest.approx(1)
+    model.add_labels([99], pd.DataFrame({"high": [101], "low": [1]}))
+    assert model.transduction_[99].tolist() == [1, 101]
 
 
 def test_components_can_each_have_their_own_level():

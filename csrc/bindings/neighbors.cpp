@@ -152,7 +152,12 @@ void bind_neighbors(py::module_& module) {
       .def_static("sparse", &sparse_features);
   py::class_<NeighborIndex>(module, "NeighborIndex")
       .def(py::init(&make_index), py::keep_alive<1, 2>())
-      .def("nearest", &nearest);
+      .def("nearest", &nearest)
+      .def("places", [](const NeighborIndex& index) {
+        Buffer<Index> places(index.points().size());
+        for (Index i = 0; i < places.size(); ++i) places[i] = index.places().place_of(i);
+        return to_numpy(std::move(places));
+      });
   module.def("nearest_in_matrix", [](const HeldFeatures& X, Index k, const Execution& execution) {
     require(X.view.rows == X.view.dimension && k > 0 && k < X.view.rows,
             "distances must be a square matrix, and k from 1 to n - 1");

@@ -3,6 +3,7 @@
 #include "regularize/first_power.hpp"
 #include "regularize/iterated_laplacian.hpp"
 #include "regularize/kernel_forms.hpp"
+#include "regularize/loose_pieces.hpp"
 #include "regularize/own_matrix.hpp"
 #include "regularize/poisson.hpp"
 #include "regularize/spectral_fit.hpp"
@@ -63,6 +64,11 @@ py::tuple poisson(GraphSolver& solver, Vertices vertices, Values values,
   });
 }
 
+py::tuple loose_pieces(GraphSolver& solver, Vertices vertices, Values values,
+                       const Execution& execution) {
+  return fill(solver, vertices, values, execution, mark_loose_pieces);
+}
+
 template <auto kMethod>
 py::tuple from_kernel(KernelForms& forms, GraphSolver& solver, Vertices vertices, Values values,
                       double gamma, const Smoothness& smoothness, bool mean_zero,
@@ -109,10 +115,13 @@ void bind_regularize(py::module_& module) {
       .def("solve", &from_kernel<&KernelForms::solve>)
       .def("leave_one_out", &from_kernel<&KernelForms::leave_one_out>);
 
+  module.attr("MAX_ITER") = SolveOptions().max_iterations;
+  module.attr("MAX_ITER_OF_POWERS") = kIterationsOfPowers;
   module.def("regularize", &regularize);
   module.def("regularize_with_matrix", &regularize_with_matrix);
   module.def("iterated_laplacian", &iterated_laplacian);
   module.def("poisson", &poisson);
+  module.def("loose_pieces", &loose_pieces);
 }
 
 }  // namespace graphreg::bindings

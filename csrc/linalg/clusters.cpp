@@ -1,6 +1,5 @@
 #include "linalg/clusters.hpp"
 
-#include "base/disjoint_sets.hpp"
 #include "graph/assemble.hpp"
 
 namespace graphreg {
@@ -22,11 +21,9 @@ std::vector<Index> floating_rows(const CsrView& graph, const double* anchors, do
   return rows;
 }
 
-}  // namespace
-
-Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime)
-    : of(graph.n) {
-  DisjointSets sets(Offset(graph.n) + 1);  // the ground is 0, and row i is i + 1
+DisjointSets joined_above(const CsrView& graph, const double* anchors, double threshold,
+                          Runtime& runtime) {
+  DisjointSets sets(Offset(graph.n) + 1);
   Index floating = graph.n;
   const auto join = [&](Index a, Index b) { floating -= sets.join(a, b); };
   // One heavy edge from each row often ties everything to the ground already.
@@ -41,7 +38,30 @@ Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold
       if (i % 65536 == 0) runtime.poll();
     }
   }
-  for (Index i = 0; i < graph.n; ++i) {
+  return sets;
+}
+
+}  // namespace
+
+Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime)
+    : Clusters(graph.n, joined_above(graph, anchors, threshold, runtime)) {}
+
+Clusters Clusters::by_heaviest_edges(const CsrView& graph, const double* anchors,
+                                     Runtime& runtime) {
+  Buffer<Index> followed(graph.n);
+  for_rows(graph, runtime, [&](Index i, int) {
+    const double* const end = graph.weights + graph.offsets[i + 1];
+    const double* const heaviest = std::max_element(graph.weights + graph.offsets[i], end);
+    const bool is_ground = heaviest == end || *heaviest <= anchors[i];
+    followed[i] = is_ground ? kGround : graph.columns[heaviest - graph.weights];
+  });
+  DisjointSets sets(Offset(graph.n) + 1);
+  for (Index i = 0; i < graph.n; ++i) sets.join(followed[i] + 1, i + 1);
+  return {graph.n, std::move(sets)};
+}
+
+Clusters::Clusters(Index n, DisjointSets sets) : of(n) {
+  for (Index i = 0; i < n; ++i) {
     const Index root = sets.find(i + 1) - 1;
     of[i] = root < 0 ? kGround : root == i ? count++ : of[root];
   }

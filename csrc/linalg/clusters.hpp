@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/disjoint_sets.hpp"
 #include "graph/csr.hpp"
 
 // Anchors are read here as edges to one more vertex, the ground.
@@ -12,9 +13,15 @@ struct Clusters {
   static constexpr Index kGround = -1;
 
   Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime);
+  // The pieces that form when each row follows its heaviest edge, as in Boruvka's algorithm.
+  static Clusters by_heaviest_edges(const CsrView& graph, const double* anchors, Runtime& runtime);
 
   Index count = 0;  // not counting the ground's
   Buffer<Index> of;
+
+ private:
+  // In `sets`, the ground is 0 and row i is i + 1.
+  Clusters(Index n, DisjointSets sets);
 };
 
 // The graph between the clusters. Edges into the ground's cluster become anchors.

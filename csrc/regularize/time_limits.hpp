@@ -6,7 +6,8 @@
 // How long a fit may be predicted to take, in rough nanoseconds. The caller's max_iter moves both.
 namespace graphreg {
 
-// Python's max_iter for every S but L.
+// The default max_iter for every S but L. Without a multilevel preconditioner, iterations are many
+// and cheap.
 constexpr int kIterationsOfPowers = 20'000;
 
 // For a last resort: 20 seconds at the method's usual max_iter.

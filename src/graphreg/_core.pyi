@@ -4,6 +4,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_ITER: int
+MAX_ITER_OF_POWERS: int
+
 def usable_cores() -> int: ...
 def instruction_set() -> str: ...
 def load_blas(addresses: dict[str, int], /) -> None: ...
@@ -37,6 +40,7 @@ class NeighborIndex:
         self, X: Features, metric: str, search: str, k: int, seed: int, execution: Execution, /
     ) -> None: ...
     def nearest(self, queries: Features | None, k: int, execution: Execution, /) -> _Neighbors: ...
+    def places(self) -> NDArray[np.int32]: ...
 
 class Weighting:
     def __init__(self, kernel: str, bandwidth: float | None, /) -> None: ...
@@ -222,6 +226,13 @@ def poisson(
     vertices: NDArray[np.int32],
     values: NDArray[np.float64],
     options: SolveOptions,
+    execution: Execution,
+    /,
+) -> _Filled: ...
+def loose_pieces(
+    solver: GraphSolver,
+    vertices: NDArray[np.int32],
+    values: NDArray[np.float64],
     execution: Execution,
     /,
 ) -> _Filled: ...

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from graphreg import _core
 from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_flag, check_pickle_format, check_positive
 from graphreg._execution import Progress, execution
-from graphreg._labels import Labels, read_labels
+from graphreg._labels import Labels, read_labels, with_columns
 from graphreg._smoothness import FIRST_POWER, Heat, Laplacian
 from graphreg._solution import Solution
 from graphreg._solving import MAX_ITER_OF_POWERS, Solve, Solver
@@ -63,7 +64,7 @@ class KernelForm:
         self._tol, self._solver, self._n_jobs, self._progress = tol, solver, n_jobs, progress
         self._max_iter = max_iter
         self.graph = self._start(graph).graph
-        self._labels = self._checked(read_labels(self.graph, vertices, values))
+        self._labels = self._checked(deepcopy(read_labels(self.graph, vertices, values)))
         self._forget()
 
     def solve(
@@ -92,7 +93,8 @@ class KernelForm:
 
     def add(self, vertices: Any, values: Any) -> None:
         """Label more vertices. Only their own columns of the kernel will be computed."""
-        old, new = self._labels, read_labels(self.graph, vertices, values)
+        old = self._labels
+        new = read_labels(self.graph, vertices, with_columns(values, old.column_names))
         if new.values.shape[1] != old.values.shape[1]:
             raise ValueError(
                 f"values has {new.values.shape[1]} columns, but the earlier labels have "

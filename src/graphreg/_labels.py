@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,8 +36,8 @@ def read_labels(graph: Graph, vertices: Any, values: Any) -> Labels:
     column_names = None
     if is_pandas(values, "Series", "DataFrame"):
         column_names = list(values.columns) if values.ndim == 2 else [values.name]
-        if graph.names is not None and not _same_table(vertices, values):
-            values = _align(graph.names[found], values)
+        if graph.names is not None and not in_step(vertices, values):
+            values = by_names(graph.names[found], values)
     array = real_array("values", values, "give each class a column of 0 and 1")
     if array.ndim not in (1, 2) or len(array) != len(found) or not array.size:
         hint = "; pass values[vertices]" if array.shape[:1] == (graph.n_vertices,) else ""
@@ -52,6 +53,13 @@ def read_labels(graph: Graph, vertices: Any, values: Any) -> Labels:
             f"finite and within ±{LARGEST_LABEL}, so leave unlabelled vertices out of vertices"
         )
     return Labels(found, array.reshape(len(found), -1), array.ndim == 1, column_names)
+
+
+def with_columns(values: Any, columns: list[Hashable] | None) -> Any:
+    """Put a DataFrame that has the columns of earlier labels in their order."""
+    if columns is None or not is_pandas(values, "DataFrame") or not values.columns.is_unique:
+        return values
+    return values[columns] if Counter(values.columns) == Counter(columns) else values
 
 
 def without_repeats(graph: Graph, labels: Labels) -> Labels:
@@ -131,15 +139,18 @@ def _from_names(graph: Graph, names: list[Any]) -> NDArray[np.int32]:
     return found
 
 
-def _same_table(vertices: Any, values: Any) -> bool:
+def in_step(vertices: Any, values: Any) -> bool:
     """Whether the two are columns of one table, or its index and a column, so already in step."""
+    if not is_pandas(values, "Series", "DataFrame"):
+        return False
     if is_pandas(vertices, "Index"):
         return bool(vertices.equals(values.index))
     is_column = is_pandas(vertices, "Series") and not _is_mask(vertices)
     return is_column and bool(vertices.index.equals(values.index))
 
 
-def _align(names: NDArray[Any], values: Any) -> Any:
+def by_names(names: NDArray[Any], values: Any) -> Any:
+    """The rows of a Series or DataFrame for these vertices, in their order."""
     wanted = names.tolist()
     if values.index.tolist() == wanted:
         return values

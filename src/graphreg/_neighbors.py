@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -153,6 +154,15 @@ class NeighborIndex:
             queries = core_features(checked_features("queries", queries, sparse=sparse, min_rows=0))
         with execution(n_jobs, progress) as run, single_threaded_blas():
             return Neighbors(*self._core.nearest(queries, k, run))
+
+    @cached_property
+    def _places(self) -> tuple[NDArray[np.int32], scipy.sparse.csr_array] | None:
+        """If some points are identical: each one's place, and a row of the points at each place."""
+        place_of = self._core.places()
+        n = len(place_of)
+        if place_of.max() + 1 == n:
+            return None
+        return place_of, scipy.sparse.csr_array((np.ones(n), (place_of, np.arange(n))))
 
     def _of_rows(self, rows: NDArray[Any], k: int, n_jobs: int | None) -> NeighborIndex:
         options: dict[str, Any] = self._options | {"k": k}

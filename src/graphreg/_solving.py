@@ -20,8 +20,7 @@ from graphreg._solution import ConvergenceError, Report, Solution, UnreachedWarn
 
 Solver = Literal["auto", "cholesky", "cg"]
 
-# Without a multilevel preconditioner, iterations are many and cheap.
-MAX_ITER, MAX_ITER_OF_POWERS = 1000, 20_000
+MAX_ITER, MAX_ITER_OF_POWERS = _core.MAX_ITER, _core.MAX_ITER_OF_POWERS
 
 # The estimators turn this off. A filter of warnings would be shared with other threads.
 warns_of_unreached = ContextVar("warns_of_unreached", default=True)

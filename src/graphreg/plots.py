@@ -14,10 +14,10 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
 from graphreg import bounds
-from graphreg._checks import real_array
+from graphreg._checks import is_pandas, real_array
 from graphreg._estimators.targets import entries_of
 from graphreg._graph import Graph, as_graph
-from graphreg._labels import read_labels, read_vertices
+from graphreg._labels import by_names, read_labels, read_vertices
 from graphreg._regularize import tikhonov
 from graphreg._smoothness import FIRST_POWER, Smoothness
 from graphreg._solution import Solution
@@ -50,6 +50,7 @@ def plot_solution(
         Vertices to ring.
     """
     graph = as_graph(graph)
+    values, coordinates = _in_order(graph, values), _in_order(graph, coordinates)
     shown = np.asanyarray(values.values if isinstance(values, Solution) else values)
     if shown.ndim == 2:
         shown = shown[:, 0] if shown.shape[1] == 1 else _winners(shown)
@@ -81,6 +82,13 @@ def plot_solution(
         ax.scatter(*points[read_vertices(graph, labelled)].T, size + 50, "none", edgecolors="black")
     ax.set(xticks=[], yticks=[])
     return ax
+
+
+def _in_order(graph: Graph, rows: Any) -> Any:
+    """A Series or DataFrame that is indexed by the graph's names is aligned by them."""
+    if graph.names is None or not is_pandas(rows, "Series", "DataFrame"):
+        return rows
+    return by_names(graph.names, rows) if set(rows.index) == set(graph.names) else rows
 
 
 def _winners(table: Any) -> Any:
@@ -135,7 +143,8 @@ def plot_bound(
 
     `truth` has a value for every vertex of a connected graph, and `ks` are numbers of labels.
     """
-    graph = as_graph(graph)._unnamed()
+    graph = as_graph(graph)
+    graph, truth = graph._unnamed(), _in_order(graph, truth)
     if graph.n_components > 1:
         raise ValueError("the bound says nothing on a disconnected graph")
     y = read_labels(graph, np.arange(graph.n_vertices), truth).values

@@ -13,7 +13,13 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from graphreg import bounds
 from graphreg._blas import single_threaded_blas
-from graphreg._checks import check_choice, check_integer, check_pickle_format, is_networkx
+from graphreg._checks import (
+    check_choice,
+    check_integer,
+    check_pickle_format,
+    is_networkx,
+    is_pandas,
+)
 from graphreg._estimators import neighborhoods, points, scalings, targets
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.decision import Codes
@@ -22,11 +28,12 @@ from graphreg._estimators.named import METHODS, named_method
 from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._estimators.reach import Reach
 from graphreg._estimators.refits import cross_validate, quietly
+from graphreg._estimators.remote import from_the_rest
 from graphreg._estimators.selection import Selection
 from graphreg._estimators.suggestions import most_worth_labelling
 from graphreg._execution import Progress, Reporter, reporter, stretch
 from graphreg._graph import Graph
-from graphreg._labels import read_vertices
+from graphreg._labels import in_step, read_vertices
 from graphreg._solution import UnreachedWarning
 
 _PICKLE_FORMAT = 1
@@ -34,6 +41,8 @@ _PICKLE_FORMAT = 1
 
 class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     """Subclasses turn `_labels` into columns of targets, and smoothed columns into an answer."""
+
+    _outputs: list[Any] | None = None  # the columns of y, if it was a DataFrame
 
     def __init__(
         self,
@@ -77,8 +86,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """`_labels` as columns to smooth and, if they are classes, as codes."""
 
     @abstractmethod
-    def _decide(self, scores: Table, reach: Reach) -> None:
-        """Set the fitted answers from the smoothed columns within reach, which it may overwrite."""
+    def _decide(self, scores: Table) -> None:
+        """Set the fitted answers from the smoothed columns, which it may overwrite."""
 
     @abstractmethod
     def _doubt(self) -> Table:
@@ -143,7 +152,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         if len(np.unique(new)) != len(new):
             repeated = self.graph_._as_given(np.flatnonzero(np.bincount(new) > 1)).item(0)
             raise ValueError(f"vertices repeats {repeated!r}; pass each once")
-        if targets.is_aligned(self.graph_, labels):
+        if targets.is_aligned(self.graph_, labels) and not in_step(vertices, labels):
             indexed = targets.place(self.graph_, len(self.reached_), labels, found)
             if set(indexed) != set(new):
                 raise ValueError("labels is not indexed by these vertices; pass labels.to_numpy()")
@@ -204,6 +213,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         # What follows a fit must not depend on a later `set_params`.
         self._settings = self.get_params(deep=False)
         del self._settings["progress"]
+        self._outputs = list(y.columns) if is_pandas(y, "DataFrame") else None
         found = self._read(y, targets.marker_for(y, n, self.unlabeled))
         vertices = targets.place(X, n, y, found)
         order = np.argsort(vertices)
@@ -239,9 +249,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         if self._selection is not None:
             best, self.selection_ = self._selection.best, self._selection.table
         self.graph_, self._index, self._column_scales = best.graph, best.index, best.column_scales
-        reach = Reach(self.graph_, self._vertices)
-        self.reached_ = reach.mask
-        self._decide(reach.within(scores), reach)
+        self.reached_ = Reach(self.graph_, self._vertices).mask
+        self._decide(scores)
 
     def _blend(
         self, vertices: NDArray[np.intp], values: Table, codes: Codes | None, report: Reporter
@@ -267,6 +276,25 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         scores = self._selection.reach.extended(mean + unit * self._selection.scores, mean)
         return scores, mean + unit * self._selection.held_out
 
+    def _of_named_method(self, scores: Table, vertices: NDArray[np.intp], values: Table) -> Table:
+        """The answers that its scores for these labels stand for."""
+        return scores
+
+    def _from_the_rest(self, table: Table, among: NDArray[np.bool_]) -> Table:
+        return from_the_rest(self.graph_, table, among, self.n_jobs)
+
+    def _fill_remote(self, table: Table) -> None:
+        """Overwrite the answers that the labels do not bear out."""
+        if self._selection is not None:
+            among = self._selection.remote.copy()
+            among[self._vertices] = False
+            if among.any():
+                table[among] = self._from_the_rest(table, among)
+        if self._index is not None and self._is_text:
+            empty = points.empty_documents(self._index._points)
+            if not np.isin(empty, self._vertices).any():
+                table[empty] = table[self._vertices].mean(axis=0)
+
     def _held_out_targets(self) -> Table:
         """Each label as predicted without it. For a named method, that costs ten more fits."""
         if self._held_out is None:
@@ -274,7 +302,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             function, options = named_method(self._settings)
 
             def predict(rows: NDArray[np.intp]) -> Table:
-                return quietly(function, self.graph_, vertices[rows], values[rows], **options)
+                scores = quietly(function, self.graph_, vertices[rows], values[rows], **options)
+                return self._of_named_method(scores, vertices[rows], values[rows])
 
             self._held_out = cross_validate(predict, vertices, values, int(self.reached_.sum()))
         return self._held_out
@@ -288,6 +317,7 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             ):
                 raise ValueError("X is not the graph that was fitted; fit on it instead")
             return table.copy()
+        default = table[self._vertices].mean(axis=0)
         if self._index is None:
             ties = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
             check_non_negative(ties, "X, the new points' affinities to the fitted ones")
@@ -296,8 +326,9 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             if self._is_text:
                 new = points.with_word_for_empty(new)
             new = scalings.scaled(new, self._column_scales)
-            ties = neighborhoods.attach(self._index, new, self.n_jobs)
-        return neighborhoods.average(ties, table, table[self._vertices].mean(axis=0))
+            ties = neighborhoods.attach(self._index, new, self._is_text, self.n_jobs)
+            ties, table = neighborhoods.with_copies_pooled(self._index, ties, table)
+        return neighborhoods.average(ties, table, default)
 
     def _graph_or_points(self, X: Any) -> Any:
         if not isinstance(X, Graph) and (self.affinity == "precomputed" or is_networkx(X)):
@@ -346,8 +377,9 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_format("estimator", state["format"], _PICKLE_FORMAT)
-        self.solver_options = None  # which release 0.1.0 did not have
-        self.__dict__.update(state)
+        added = {"solver_options": None}  # since release 0.1.0
+        self.__dict__.update(added | state)
         del self.__dict__["format"]
         if "_neighborhoods" in state:
+            self._settings = added | self._settings
             self._neighborhoods = [Neighborhood(**fields) for fields in state["_neighborhoods"]]

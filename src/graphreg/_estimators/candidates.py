@@ -38,6 +38,8 @@ class Trial:
 
     @staticmethod
     def joined(trials: list[Trial]) -> Trial:
+        if len(trials) == 1:
+            return trials[0]
         ends = np.cumsum([len(trial.evidence) for trial in trials])
 
         def blend(weights: Table) -> Table:

@@ -16,11 +16,8 @@ from graphreg._estimators import decision, targets
 from graphreg._estimators.base import GraphEstimator
 from graphreg._estimators.candidates import Table
 from graphreg._estimators.reach import Reach
-from graphreg._estimators.refits import quietly
 from graphreg._execution import Progress
-from graphreg._graph import Graph
 from graphreg._methods import check_prior, class_mass_normalize
-from graphreg._regularize import interpolate
 
 # The model's own confidence counts as this many held-out labels.
 _WEIGHT_OF_CONFIDENCE = 20
@@ -183,41 +180,39 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
             prior = [prior[c] for c in self.classes_.tolist()]
         return None if prior is None else check_prior("class_prior", prior, len(self.classes_))
 
-    def _decide(self, scores: Table, reach: Reach) -> None:
+    def _decide(self, scores: Table) -> None:
         self.classes_: NDArray[Any] = np.unique(self._labels)
         values, codes = self._targets()
-        known, mean = self._known_shares(), values.mean(axis=0)
-        vertices, free = reach.positions(self._vertices), np.ones(len(scores), bool)
-        free[vertices] = False
         self._error = None
-        if self._selection is not None:
-            scores -= mean
-            probabilities = self._calibrated(scores, vertices, codes, free, known)
+        if self._selection is None:
+            table = self._of_named_method(scores, self._vertices, values)
         else:
-            if self._settings["method"] == "poisson":
-                components = self.graph_.components[reach.mask]
-                scores = decision.from_poisson(scores, components, vertices, values)
-            probabilities = scores.clip(0) + 1e-300
-            if known is not None and free.any():
-                probabilities[free] = class_mass_normalize(probabilities[free], known) + 1e-300
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-        probabilities[vertices] = values
-        if self._selection is not None and (faint := self._selection.diffusion.faint & free).any():
-            graph = reach.subgraph(self.graph_, self.n_jobs)
-            probabilities[faint] = self._from_the_rest(graph, probabilities, faint)
-        average = probabilities.mean(axis=0) if known is None else known
-        self.label_distributions_: Table = reach.extended(probabilities, average)
-        self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
+            reach, known = self._selection.reach, self._known_shares()
+            scores = reach.within(scores) - values.mean(axis=0)
+            vertices = reach.positions(self._vertices)
+            probabilities = self._calibrated(scores, vertices, codes, known)
+            table = _completed(probabilities, vertices, values, reach, known)
+        self._fill_remote(table)
+        self.label_distributions_: Table = table
+        self.transduction_ = self.classes_[table.argmax(axis=1)]
+
+    def _of_named_method(self, scores: Table, vertices: NDArray[np.intp], values: Table) -> Table:
+        reach, known = Reach(self.graph_, vertices), self._known_shares()
+        scores, vertices = reach.within(scores), reach.positions(vertices)
+        if self._settings["method"] == "poisson":
+            components = self.graph_.components[reach.mask]
+            scores = decision.from_poisson(scores, components, vertices, values)
+        probabilities, free = scores.clip(0) + 1e-300, _others(vertices, len(scores))
+        if known is not None and free.any():
+            probabilities[free] = class_mass_normalize(probabilities[free], known) + 1e-300
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return _completed(probabilities, vertices, values, reach, known)
 
     def _calibrated(
-        self,
-        scores: Table,
-        vertices: NDArray[np.intp],
-        codes: decision.Codes,
-        free: NDArray[np.bool_],
-        known: Table | None,
+        self, scores: Table, vertices: NDArray[np.intp], codes: decision.Codes, known: Table | None
     ) -> Table:
         assert self._selection is not None
+        free = _others(vertices, len(scores))
         held_out, shares = self._selection.held_out, decision.smoothed_shares(codes)
         sharpness = decision.fit_sharpness(held_out, codes, shares)
         offsets = np.log(shares) - np.log(shares).mean()
@@ -240,12 +235,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         )
         return decision.probabilities(logits, refined, 1 - error, free)
 
-    def _from_the_rest(self, graph: Graph, probabilities: Table, among: NDArray[np.bool_]) -> Table:
-        """The harmonic extension to some vertices of the others' probabilities."""
-        rest, options = np.flatnonzero(~among), {"mean_zero": False, "n_jobs": self.n_jobs}
-        filled = quietly(interpolate, graph, rest, probabilities[rest], **options)
-        filled = filled[among].clip(0)
-        return filled / filled.sum(axis=1, keepdims=True)
+    def _from_the_rest(self, table: Table, among: NDArray[np.bool_]) -> Table:
+        """The others' classes name the winners, or a label would outvote an equal neighbour."""
+        votes = table.argmax(axis=1)[:, None] == np.arange(table.shape[1])
+        shares, votes = np.hsplit(super()._from_the_rest(np.hstack([table, votes]), among), 2)
+        return decision.with_winners(shares / shares.sum(axis=1)[:, None], votes.argmax(axis=1))
 
     def _doubt(self) -> Table:
         return 1 - self.label_distributions_.max(axis=1)
@@ -255,3 +249,15 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
         held_out, codes = self._held_out_targets().clip(1e-12), self._targets()[1]
         odds = held_out.max(axis=1) / held_out[np.arange(len(codes)), codes]
         return np.log10(odds) * decision.testable(codes)
+
+
+def _others(vertices: NDArray[np.intp], n: int) -> NDArray[np.bool_]:
+    return np.bincount(vertices, minlength=n) == 0
+
+
+def _completed(
+    table: Table, vertices: NDArray[np.intp], labels: Table, reach: Reach, known: Table | None
+) -> Table:
+    """Probabilities within reach, with the labels put back and the classes' shares elsewhere."""
+    table[vertices] = labels
+    return reach.extended(table, table.mean(axis=0) if known is None else known)

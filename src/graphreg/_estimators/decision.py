@@ -151,9 +151,14 @@ def probabilities(
     """Blend two sets of logits. The refined ones name the winners, but overstate their leads."""
     result = _with_confidence(first, confidence, among) * 0.75
     result += _with_confidence(refined, confidence, among) * 0.25
-    rows, winners, leaders = np.arange(len(result)), refined.argmax(axis=1), result.argmax(axis=1)
-    result[rows, winners], result[rows, leaders] = result[rows, leaders], result[rows, winners]
-    return result
+    return with_winners(result, refined.argmax(axis=1))
+
+
+def with_winners(table: Table, winners: Codes) -> Table:
+    """Give each row's largest probability to its winner, in place."""
+    rows, leaders = np.arange(len(table)), table.argmax(axis=1)
+    table[rows, winners], table[rows, leaders] = table[rows, leaders], table[rows, winners]
+    return table
 
 
 def _with_confidence(logits: Table, confidence: float, among: NDArray[np.bool_]) -> Table:

@@ -28,9 +28,10 @@ _MODES = {
 _NOISES_OF_CLASSES = (0.01, 0.1, 1.0, 10.0)
 _NOISES_OF_VALUES = (1e-4, 3e-3, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 _VARIANCE_OF_MEAN = 100.0
+_DRAWS, _MOST_VARIANCE = 16, 4
 
-# For one kernel, with a row for each noise: the held-out labels, the evidence, and the answer's
-# coefficients on the Ritz vectors.
+# For one kernel, with a row for each noise: the held-out labels, the evidence, and the multiple of
+# the kernel that each label adds to the answer.
 Fits = tuple[Table, Table, Table]
 
 
@@ -52,7 +53,7 @@ class KernelTrials:
     def candidates(
         self, vertices: NDArray[np.intp], columns: int, report: Report
     ) -> list[Candidate]:
-        needed = columns - 1 if self._for_classes else 1
+        needed = self._needed(columns)
         noises = _NOISES_OF_CLASSES if self._for_classes else _NOISES_OF_VALUES
         found = []
         for graph, diffusion in enumerate(self._diffusions):
@@ -76,6 +77,20 @@ class KernelTrials:
             if not self._for_classes and diffusion.graph.n_components > 1:
                 found.append(Candidate.harmonic(graph))
         return found
+
+    def unseen(self, graph: int, vertices: NDArray[np.intp], columns: int) -> NDArray[np.bool_]:
+        """Where a typical kernel varies far more than at the labels, judged by a few draws.
+
+        A low eigenvector that lives there, as on a whisker, has only a faint tail at the labels.
+        Fitting them with that tail would give it any size.
+        """
+        subspace = self._subspace(graph, vertices)
+        deviations = _kernel(subspace, 2, self._needed(columns))[:, None] ** 0.5
+        deviations[0] = 0
+        signs = np.random.default_rng(0).choice([-1, 1], (len(deviations), _DRAWS))
+        draws = subspace.combined(deviations * signs) / subspace.diffusion.root_degrees[:, None]
+        variances = np.einsum("ij,ij->i", draws, draws)
+        return variances > _MOST_VARIANCE * variances[vertices].mean()
 
     def keep(self, candidates: list[Candidate]) -> None:
         """Let go of the graphs that these do not need."""
@@ -106,19 +121,35 @@ class KernelTrials:
             fit = partial(_fit_classes, modes, targets, diffusion.graph.n_vertices)
         else:
             roots = diffusion.root_degrees[:, None]
-            fit = partial(_fit_values, modes / roots[vertices], targets)
+            modes /= roots[vertices]
+            fit = partial(_fit_values, modes, targets)
         kernels = [
             (_kernel(subspace, *shape), np.array([c.noise for c in group]))
             for shape, group in groupby(candidates, lambda c: (c.power, c.modes))
         ]
         work = len(kernels) * 20 * len(vertices) ** 3
         fits = map_in_threads(lambda kernel: fit(*kernel), kernels, diffusion.threads, work)
-        held_out, evidence, coefficients = map(np.concatenate, zip(*fits, strict=True))
+        held_out = np.empty((len(candidates), *targets.shape))
+        evidence, duals = np.empty(held_out.shape[::2]), np.empty_like(held_out)
+        groups = np.split(
+            np.arange(len(candidates)), np.cumsum([len(n) for _, n in kernels[:-1]], dtype=int)
+        )
+        for rows, fitted in zip(groups, fits, strict=True):
+            held_out[rows], evidence[rows], duals[rows] = fitted
 
         def blend(weights: Table) -> Table:
-            return subspace.combined(np.einsum("mdc,mc->dc", coefficients, weights)) / roots
+            coefficients = sum(
+                kernel[:, None] * (modes.T @ np.einsum("mkc,mc->kc", duals[rows], weights[rows]))
+                for (kernel, _), rows in zip(kernels, groups, strict=True)
+                if weights[rows].any()
+            )
+            return subspace.combined(np.asarray(coefficients)) / roots
 
         return Trial(held_out, evidence, blend)
+
+    def _needed(self, columns: int) -> int:
+        """How many eigenvectors it takes to tell the answers apart."""
+        return columns - 1 if self._for_classes else 1
 
     def _subspace(self, graph: int, vertices: NDArray[np.intp]) -> Subspace:
         if graph not in self._subspaces:
@@ -139,6 +170,7 @@ def _solve(gram: Table, noises: Table, targets: Table) -> tuple[Table, Table, Ta
 
 
 def _fit_classes(modes: Table, targets: Table, n: int, kernel: Table, noises: Table) -> Fits:
+    """Like `_fit_values`, this adjusts `kernel` in place."""
     k, classes = targets.shape
     # A mean of zero is what keeps few labels from giving flat scores. Many need no such help, and
     # can show that the classes differ in size.
@@ -151,7 +183,11 @@ def _fit_classes(modes: Table, targets: Table, n: int, kernel: Table, noises: Ta
     sizes = np.sqrt((weights**2).sum(axis=(1, 2), keepdims=True) / n) + 1e-100
     scores = (targets * k / (k - 1) - residuals) / scales
     evidence = (log_dets - k * np.log(misfits.sum(axis=1))) / 2
-    return scores / sizes, np.repeat(evidence[:, None], targets.shape[1], axis=1), weights / sizes
+    return (
+        scores / sizes,
+        np.repeat(evidence[:, None], targets.shape[1], axis=1),
+        scales * duals / sizes,
+    )
 
 
 def _fit_values(modes: Table, targets: Table, kernel: Table, noises: Table) -> Fits:
@@ -160,7 +196,7 @@ def _fit_values(modes: Table, targets: Table, kernel: Table, noises: Table) -> F
     kernel[0] = _VARIANCE_OF_MEAN / modes[0, 0] ** 2
     duals, residuals, misfits, log_dets = _solve(_gram(modes, kernel), noises, targets)
     evidence = (log_dets[:, None] - len(targets) * np.log(misfits)) / 2
-    return targets - residuals, evidence, kernel[:, None] * (modes.T @ duals)
+    return targets - residuals, evidence, duals
 
 
 def _gram(modes: Table, kernel: Table) -> Table:

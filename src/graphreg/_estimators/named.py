@@ -34,7 +34,7 @@ def named_method(parameters: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         check_positive(name, options[name])  # The functions would take a list of them too.
     if parameters["method"] == "harmonic":
         options["mean_zero"] = False
-    extra = parameters.get("solver_options") or {}  # a model stored by release 0.1.0 has none
+    extra = parameters["solver_options"] or {}
     if not isinstance(extra, dict) or not extra.keys() <= {"tol", "max_iter", "solver"}:
         raise ValueError(
             f"solver_options must be a dict of tol, max_iter and solver; got {extra!r:.80}"

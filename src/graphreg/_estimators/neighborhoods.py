@@ -59,7 +59,9 @@ def of_features(
     return found
 
 
-def attach(index: NeighborIndex, points: Any, n_jobs: int | None) -> scipy.sparse.csr_array:
+def attach(
+    index: NeighborIndex, points: Any, is_text: bool, n_jobs: int | None
+) -> scipy.sparse.csr_array:
     """Tie new points to their nearest known ones. A copy of known points is tied to those alone."""
     n = index.shape[0]
     k = min(_near_count(n), n)
@@ -67,8 +69,22 @@ def attach(index: NeighborIndex, points: Any, n_jobs: int | None) -> scipy.spars
     weights = np.exp(-4 * (distances / np.maximum(distances[:, -1:], 1e-300)) ** 2)
     is_copy = distances <= 1e-6 * distances[:, -1:]
     weights = np.where(is_copy[:, :1], is_copy, weights)
+    if is_text:
+        weights[distances[:, 0] > 1 - 1e-9] = 0  # It shares no word with any document.
     starts = np.arange(len(indices) + 1) * k
     return scipy.sparse.csr_array((weights.ravel(), indices.ravel(), starts), (len(indices), n))
+
+
+def with_copies_pooled(
+    index: NeighborIndex, ties: scipy.sparse.csr_array, table: NDArray[np.float64]
+) -> tuple[scipy.sparse.csr_array, NDArray[np.float64]]:
+    """Return ties to places, and each one's mean row. A search lists only the first few copies."""
+    if index._places is None:
+        return ties, table
+    place_of, members = index._places
+    used, columns = np.unique(place_of[ties.indices], return_inverse=True)
+    pooled = scipy.sparse.csr_array((ties.data, columns, ties.indptr), (ties.shape[0], len(used)))
+    return pooled, average(members[used], table, 0)
 
 
 def average(ties: Any, table: NDArray[np.float64], default: Any) -> NDArray[np.float64]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from graphreg._checks import is_pandas
@@ -57,7 +58,12 @@ def is_like_adjacency(X: Any) -> bool:
 def is_text(X: Any) -> bool:
     """Wide sparse rows are mostly documents, whose lengths say little."""
     n, columns = X.shape
-    return scipy.sparse.issparse(X) and columns >= WIDE_ROWS and X.nnz < 0.1 * n * columns
+    if not scipy.sparse.issparse(X) or columns < WIDE_ROWS or X.nnz >= 0.1 * n * columns:
+        return False
+    # A table of numbers and one-hot categories has full columns, and rows of about one length.
+    lengths = np.diff(X.indptr)
+    has_full_column = np.bincount(X.indices, minlength=1).max() > 0.9 * n
+    return not (has_full_column and lengths.std() < 0.2 * lengths.mean())
 
 
 def with_word_for_empty(documents: Any) -> scipy.sparse.csr_array:
@@ -65,3 +71,8 @@ def with_word_for_empty(documents: Any) -> scipy.sparse.csr_array:
     rows = scipy.sparse.csr_array(documents)
     is_empty = scipy.sparse.csr_array((np.diff(rows.indptr) == 0)[:, None], dtype=rows.dtype)
     return scipy.sparse.hstack([rows, is_empty], format="csr")
+
+
+def empty_documents(documents: Any) -> NDArray[Any]:
+    """The rows to which `with_word_for_empty` gave its word."""
+    return np.flatnonzero(documents.indices[documents.indptr[:-1]] == documents.shape[1] - 1)

@@ -14,8 +14,9 @@ from graphreg._graph import Graph
 class Reach:
     """The vertices that some labels reach, numbered among themselves in their own order."""
 
-    def __init__(self, graph: Graph, vertices: NDArray[np.intp]) -> None:
+    def __init__(self, graph: Graph, vertices: NDArray[np.intp], without: Any = False) -> None:
         self.mask: NDArray[np.bool_] = np.isin(graph.components, graph.components[vertices])
+        self.mask &= np.logical_not(without)
         self._is_whole = bool(self.mask.all())
 
     def positions(self, vertices: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -17,9 +17,12 @@ from graphreg._estimators.candidates import Table
 from graphreg._estimators.decision import Codes
 from graphreg._estimators.reach import Reach
 from graphreg._execution import Reporter
+from graphreg._labels import with_columns
 
 # A label is suspicious this many robust standard deviations from its held-out prediction.
 _SUSPICIOUS = 5
+# How far "auto" may go beyond many labels, as a share of their range.
+_OVERSHOOT = 0.1
 
 
 class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
@@ -88,6 +91,7 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
         return self._labels - self._held_out_targets().reshape(self._labels.shape)
 
     def _read(self, y: Any, unlabeled: object) -> targets.Labelled:
+        y = with_columns(y, self._outputs)
         return targets.read_values(y, unlabeled)
 
     def _joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
@@ -119,11 +123,16 @@ class GraphRegressor(RegressorMixin, GraphEstimator):  # type: ignore[misc]
             scores[inside] = blend[inside]
         return scores, held_out
 
-    def _decide(self, scores: Table, reach: Reach) -> None:
-        scores = reach.extended(scores, self._targets()[0].mean(axis=0))
-        self.transduction_: Table = scores.reshape(-1, *self._labels.shape[1:])
+    def _decide(self, scores: Table) -> None:
+        values = self._targets()[0]
+        scores[~self.reached_] = values.mean(axis=0)
         if self._settings["method"] == "auto":
-            self.transduction_[self._vertices] = self._labels
+            # The fewer the labels, the further the truth may lie outside their range.
+            margin = np.ptp(values, axis=0) * (_OVERSHOOT + 2 / len(values))
+            scores = scores.clip(values.min(axis=0) - margin, values.max(axis=0) + margin)
+            scores[self._vertices] = values
+        self._fill_remote(scores)
+        self.transduction_: Table = scores.reshape(-1, *self._labels.shape[1:])
 
     def _doubt(self) -> Table:
         return np.ones(len(self.reached_))

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from graphreg._estimators.points import WIDE_ROWS
 
 _MOST_TESTED_COLUMNS = 300
+# Among more columns, as among pixels, a few are always far smaller than the rest.
+_MOST_MEASUREMENTS = 40
 
 
 def scaled(X: Any, scales: NDArray[np.float64] | None) -> Any:
@@ -36,11 +38,15 @@ def promising(X: Any) -> list[tuple[NDArray[np.float64] | None, float]]:
         return [(None, 0.0)]
     variances = (deviations / deviations.max()) ** 2
     effective = variances.sum() ** 2 / (variances**2).sum()
-    if effective > max(0.3 * varying, 1.1):
+    is_lopsided = effective <= max(0.3 * varying, 1.1)
+    spread = deviations.max() / deviations[deviations > 0].min()
+    if not is_lopsided and (varying > _MOST_MEASUREMENTS or spread < 5):
         return [(None, 0.0)]
     standardised = np.where(deviations > 0, deviations, deviations.max())
     # Many leading columns look like principal components, whose sizes mean something.
-    if effective >= 4 or _only_large_columns_have_structure(sample / standardised, deviations):
+    # Rare categories beside standardised numbers are small too, but not a hundred times.
+    looks_meant = effective >= 4 or (not is_lopsided and spread < 100)
+    if looks_meant or _only_large_columns_have_structure(sample / standardised, deviations):
         return [(None, 0.0), (standardised, -3.0)]
     return [(standardised, 0.0), (None, -5.0)]
 

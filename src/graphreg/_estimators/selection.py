@@ -13,6 +13,7 @@ from graphreg._estimators.candidates import Report, Table, Trial
 from graphreg._estimators.decision import Codes, borders, informative_share, mistakes
 from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._estimators.reach import Reach
+from graphreg._estimators.remote import loose_pieces
 from graphreg._estimators.trials import Trials
 
 # Candidates that weigh less than this share of the heaviest are dropped.
@@ -31,7 +32,8 @@ class Selection:
     """A blend of smoothers, with its `scores` within `reach` and `held_out` for the labels.
 
     Both are centred. `codes` gives the labels' classes, and is None for regression. The candidates
-    and `diffusion` know only the components that have a label.
+    and `diffusion` know only the components that have a label, less the loose pieces of a given
+    graph. At the `remote` vertices the scores mean nothing.
     """
 
     def __init__(
@@ -43,7 +45,10 @@ class Selection:
         n_jobs: int | None,
         report: Report,
     ) -> None:
-        self.reach = Reach(neighborhoods[0].graph, vertices)
+        # Several graphs of features differ in their loose pieces, yet must share their vertices.
+        is_given = neighborhoods[0].index is None
+        loose: Any = is_given and loose_pieces(neighborhoods[0].graph, vertices, n_jobs)
+        self.reach = Reach(neighborhoods[0].graph, vertices, without=loose)
         vertices = self.reach.positions(vertices)
         reached = [replace(n, graph=self.reach.subgraph(n.graph, n_jobs)) for n in neighborhoods]
         trials = self._trials = Trials(reached, len(vertices), codes is not None, n_jobs)
@@ -71,6 +76,10 @@ class Selection:
 
         kept = np.flatnonzero(weights.any(axis=1))
         self._kept, self._weights = [candidates[i] for i in kept], weights[kept]
+        self.remote = (
+            loose if is_given else loose_pieces(neighborhoods[best].graph, vertices, n_jobs)
+        )
+        self.remote[self.reach.mask] |= trials.unseen(best, vertices, targets.shape[1])
         trials.keep(self._kept)
         self.best, self._first_count = neighborhoods[best], len(vertices)
         self.table: list[dict[str, Any]] = [

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,6 +52,13 @@ class Trials:
         """
         leans = self._for_classes and isinstance(self._on_graphs, KernelTrials)
         return Candidate.harmonic(self._sparsest[graph]) if leans else None
+
+    def unseen(self, graph: int, vertices: NDArray[np.intp], columns: int) -> Any:
+        """The vertices at which the candidates on this graph cannot be trusted."""
+        faint = self._for_classes and self.diffusion(graph).faint
+        if isinstance(self._on_graphs, KernelTrials):
+            return faint | self._on_graphs.unseen(graph, vertices, columns)
+        return faint
 
     def diffusion(self, graph: int) -> Diffusion:
         """On the sparsest graph of the same points as this one."""

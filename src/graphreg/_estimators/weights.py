@@ -40,9 +40,10 @@ def for_values(trial: Trial, targets: Table, log_prior: Table) -> tuple[Table, T
 
     Unlike a choice of the best, that gains from candidates whose errors differ.
     """
-    errors = trial.held_out - targets
-    k, weights = len(targets), []
-    for column, evidence in zip(np.moveaxis(errors, 2, 0), trial.evidence.T, strict=True):
+    k, losses, weights = len(targets), [], []
+    for output, evidence in enumerate(trial.evidence.T):
+        column = trial.held_out[:, :, output] - targets[:, output]
+        losses.append(np.mean(column**2, axis=1))
         # Held-out errors miss a model's rare wild values, which its marginal likelihood foresees.
         known = ~np.isnan(evidence)
         prior = log_prior + np.where(known, evidence - evidence.max(where=known, initial=-1e300), 0)
@@ -56,4 +57,4 @@ def for_values(trial: Trial, targets: Table, log_prior: Table) -> tuple[Table, T
             # far worse candidates cannot upset.
             logits -= np.clip(slopes - 1 + 2 / k * (logits - prior), -1, 1) / (1 + 2 / k)
         weights.append(softmax(logits))
-    return np.mean(errors**2, axis=1), np.transpose(weights)
+    return np.transpose(losses), np.transpose(weights)
