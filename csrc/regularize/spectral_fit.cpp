@@ -5,6 +5,12 @@
 #include "regularize/wide_form.hpp"
 
 namespace graphreg {
+namespace {
+
+// On faint ties a careful form may take this many times a fast one's nanoseconds, and so many more.
+constexpr double kCare = 20, kSpare = 1e9;
+
+}  // namespace
 
 SpectralFit::SpectralFit(const LabelledComponent& component, const Fit& fit,
                          const Smoothness& smoothness, KernelForm& kernel_form, Runtime& runtime)
@@ -109,7 +115,7 @@ bool SpectralFit::by_fast_forms(const std::vector<VertexPlan>& plans, double ker
          by_vertices(10 * kernel_cost + 1e8);
 }
 
-Attempt SpectralFit::with_care(double usual, const std::function<bool()>& fast) {
+Attempt SpectralFit::with_care(double worthwhile, const std::function<bool()>& fast) {
   const double last_resort = patience(options_);
   if (is_beyond_doubles()) {
     in_wide_numbers(last_resort);
@@ -117,7 +123,7 @@ Attempt SpectralFit::with_care(double usual, const std::function<bool()>& fast) 
   }
   // The heat kernel is bounded, so faint ties do it no harm.
   if (penalty_.power() > 0 && a_.hangs_by(Operator::kFaint, runtime_)) {
-    const double budget = std::min(20 * usual + 1e9, limit_.value());
+    const double budget = std::min(worthwhile, limit_.value());
     if (in_subspace(budget)) return result();
     // Where elimination fails in doubles, the fast forms' estimates are least to be trusted.
     const bool has_failed = has_eliminated_all_ || GroundedInverse::underflows(a_, runtime_);
@@ -134,7 +140,7 @@ Attempt SpectralFit::result() {
 }
 
 Attempt SpectralFit::by_kernel_form() {
-  return with_care(kernel_form_.cost(fit_, penalty_, runtime_), [&] {
+  return with_care(kCare * kernel_form_.cost(fit_, penalty_, runtime_) + kSpare, [&] {
     return leaves_one_out_ ? offer(kernel_form_.leave_one_out(fit_, penalty_, limit_, runtime_))
                            : offer_estimated(kernel_form_.solve(fit_, penalty_, limit_, runtime_));
   });
@@ -148,7 +154,9 @@ Attempt SpectralFit::solve() {
   if (kernel_cost < 2e6 && options_.method != Method::kCg) return by_kernel_form();
   const std::vector<VertexPlan> plans = vertex_plans(fit_, a_, penalty_, options_, runtime_);
   const double usual = std::min(kernel_cost, plans.empty() ? patience(options_) : plans[0].cost());
-  return with_care(usual, [&] { return by_fast_forms(plans, kernel_cost); });
+  // A first power's error is measured row by row, so it has less need of the careful forms.
+  const double spare = penalty_.power() == 1 ? kSpare / 50 : kSpare;
+  return with_care(kCare * usual + spare, [&] { return by_fast_forms(plans, kernel_cost); });
 }
 
 Attempt SpectralFit::solve_and_keep() {

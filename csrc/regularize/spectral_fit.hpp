@@ -31,8 +31,9 @@ class SpectralFit {
   bool in_subspace(double budget);
   bool by_fast_forms(const std::vector<VertexPlan>& plans, double kernel_cost);
 
-  // Tries the careful forms around a fast one, which is expected to take `usual`.
-  Attempt with_care(double usual, const std::function<bool()>& fast);
+  // Tries the careful forms around a fast one. On faint ties they go first, for a `worthwhile`
+  // time.
+  Attempt with_care(double worthwhile, const std::function<bool()>& fast);
   Attempt by_kernel_form();
   Attempt result();
 
