@@ -244,13 +244,15 @@ def test_estimators_answer_on_very_uneven_weights(estimator, decades):
 
 @pytest.mark.parametrize("kind", [gr.GraphClassifier, gr.GraphRegressor])
 @pytest.mark.parametrize("labels", [5, 400])
-@pytest.mark.parametrize(("size", "tie"), [(10, 1e-2), (10, 1e-12), (300, 1e-4), (4000, 1e-30)])
+@pytest.mark.parametrize(
+    ("size", "unit", "tie"), [(10, 1, 1e-2), (10, 1, 1e-12), (300, 1e8, 1e-4), (4000, 1, 1e-30)]
+)
 @pytest.mark.parametrize("side", [0, 1])
-def test_a_hanging_cluster_follows_what_it_hangs_from(kind, labels, size, tie, side):
+def test_a_hanging_cluster_follows_what_it_hangs_from(kind, labels, size, unit, tie, side):
     graph, hooks = two_communities(1500)[0], 1500 * side + np.array([1000, 1001])
     ties = gallery.from_pairs(3000 + size, hooks, [3000, 3003], tie)
     y = {1500 * half + vertex: half for half in (0, 1) for vertex in range(labels)}
-    model = kind().fit(gr.Graph(gallery.beside(graph, network(size)) + ties), y)
+    model = kind().fit(gr.Graph(gallery.beside(graph, unit * network(size)) + ties), y)
     assert_allclose(as_numbers(model)[3000:], side, atol=0.1)
     if tie < 1e-2:
         assert_allclose(as_numbers(model)[:3000], as_numbers(kind().fit(gr.Graph(graph), y)))

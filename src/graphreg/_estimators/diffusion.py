@@ -16,6 +16,11 @@ from graphreg._graph import Graph
 Signals = NDArray[np.float32]
 
 
+def are_faint(degrees: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Vertices tied so weakly that the normalised Laplacian's smooth vectors are noise there."""
+    return (degrees < 1e-3 * degrees.mean()) & (degrees > 0)
+
+
 class Diffusion:
     def __init__(self, graph: Graph, n_jobs: int | None, precise: bool = False) -> None:
         self.graph, self.threads = graph, thread_count(n_jobs)
@@ -23,8 +28,7 @@ class Diffusion:
         self._options = _core.SolveOptions(1e-5 if precise else 1e-2, 30, "auto")
         self._run = _core.Execution(self.threads, None)
         relative = graph.degrees / max(graph.degrees.mean(), 1e-300)
-        # Vertices tied so weakly that the normalised Laplacian's smooth vectors are noise there.
-        self.faint = (relative < 1e-3) & (graph.degrees > 0)
+        self.faint = are_faint(graph.degrees)
         # N's null vector. Outliers are held within the reach of single precision.
         self.root_degrees = np.sqrt(np.where(relative > 0, relative, 1).clip(1e-12)).astype("f4")
 

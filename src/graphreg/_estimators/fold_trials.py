@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphreg._estimators.candidates import Candidate, Report, Table, Trial
+from graphreg._estimators.diffusion import Diffusion
 from graphreg._estimators.reach import Reach
 from graphreg._estimators.refits import MOST_VERTICES_FOR_DETAIL, Predict, cross_validate, quietly
-from graphreg._graph import Graph
 from graphreg._regularize import interpolate, tikhonov
 from graphreg._smoothness import Laplacian
 from graphreg._solution import ConvergenceError
@@ -19,6 +19,7 @@ from graphreg._solving import MAX_ITER
 
 _NOISES = (0.0, 1.0, 5.0, 30.0)
 _MOST_OVERSHOOT = 10
+_MOST_FAINT_FOR_SQUARE = 5
 # A mean of zero keeps class scores from going flat far from the labels. In a smaller component it
 # only turns the few unlabelled vertices against their neighbours.
 _FEWEST_FOR_MEAN_ZERO = 200
@@ -32,9 +33,16 @@ def _is_tame(values: Table, targets: Table) -> bool:
 class FoldTrials:
     """The candidates are Tikhonov regularization, with k gamma measured against the degrees."""
 
-    def __init__(self, graphs: list[Graph], for_classes: bool, n_jobs: int | None) -> None:
-        self._graphs, self._for_classes = graphs, for_classes
+    def __init__(self, diffusions: list[Diffusion], for_classes: bool, n_jobs: int | None) -> None:
+        self._graphs, self._for_classes = [d.graph for d in diffusions], for_classes
         self._n_jobs = n_jobs
+        # The square suits smooth values, but costs ten times as much. Beside many faintly tied
+        # vertices it costs a thousand times as much, and runs wild at some.
+        self._tries_square = (
+            not for_classes
+            and self._graphs[0].n_vertices <= MOST_VERTICES_FOR_DETAIL
+            and diffusions[0].faint.sum() <= _MOST_FAINT_FOR_SQUARE
+        )
 
     def candidates(
         self, vertices: NDArray[np.intp], columns: int, report: Report
@@ -42,8 +50,7 @@ class FoldTrials:
         found = [
             Candidate(g, 1, 0, noise, 0.0) for g in range(len(self._graphs)) for noise in _NOISES
         ]
-        # The square suits smooth values, but costs ten times as much.
-        if not self._for_classes and self._graphs[0].n_vertices <= MOST_VERTICES_FOR_DETAIL:
+        if self._tries_square:
             found.append(Candidate(0, 2, 0, 0.3, 0.0))
         return found
 

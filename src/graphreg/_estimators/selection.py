@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from graphreg._estimators import weights as weighing
 from graphreg._estimators.candidates import Report, Table, Trial
 from graphreg._estimators.decision import Codes, borders, informative_share, mistakes
+from graphreg._estimators.diffusion import are_faint
 from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._estimators.reach import Reach
 from graphreg._estimators.remote import loose_pieces
@@ -26,6 +28,8 @@ _MARGIN = 1.5
 _LEAST_DISPUTE = 0.1
 # The share of a cluster's edge weight that may leave it.
 _MOST_LEAKAGE = 0.15
+# With a larger share of faintly tied vertices, the weights count as wild.
+_MOST_FAINT = 1 / 3
 
 
 class Selection:
@@ -45,10 +49,13 @@ class Selection:
         n_jobs: int | None,
         report: Report,
     ) -> None:
+        first = neighborhoods[0].graph
+        loose = cache(partial(loose_pieces, vertices=vertices, n_jobs=n_jobs))
         # Several graphs of features differ in their loose pieces, yet must share their vertices.
-        is_given = neighborhoods[0].index is None
-        loose: Any = is_given and loose_pieces(neighborhoods[0].graph, vertices, n_jobs)
-        self.reach = Reach(neighborhoods[0].graph, vertices, without=loose)
+        self.reach = Reach(first, vertices, neighborhoods[0].index is None and loose(first))
+        is_wild = are_faint(first.degrees[self.reach.mask]).mean() > _MOST_FAINT
+        if is_wild and codes is not None:
+            self.reach = Reach(first, vertices)
         vertices = self.reach.positions(vertices)
         reached = [replace(n, graph=self.reach.subgraph(n.graph, n_jobs)) for n in neighborhoods]
         trials = self._trials = Trials(reached, len(vertices), codes is not None, n_jobs)
@@ -66,9 +73,13 @@ class Selection:
         best = int(np.bincount([c.graph for c in candidates], weights.mean(axis=1)).argmax())
         self.diffusion = trials.diffusion(best)
 
+        is_harmonic_worse = False
         if codes is not None and (rival := trials.rival(best)):
             trial, whole = trials.run([rival], vertices, targets, report), np.ones_like(weights[:1])
-            if self._is_outdone_by(trial, vertices, codes):
+            ours, theirs = mistakes(self.held_out, codes), mistakes(trial.held_out[0], codes)
+            is_harmonic_worse = theirs > ours + 1
+            lead = (ours - theirs) / max(ours + theirs, 1) ** 0.5  # in standard errors
+            if not is_harmonic_worse and self._is_outdone_by(trial, lead, vertices, codes):
                 self._blend(trial, whole)
                 best, candidates = rival.graph, [*candidates, rival]
                 weights = np.vstack([0 * weights, whole])
@@ -76,10 +87,11 @@ class Selection:
 
         kept = np.flatnonzero(weights.any(axis=1))
         self._kept, self._weights = [candidates[i] for i in kept], weights[kept]
-        self.remote = (
-            loose if is_given else loose_pieces(neighborhoods[best].graph, vertices, n_jobs)
-        )
-        self.remote[self.reach.mask] |= trials.unseen(best, vertices, targets.shape[1])
+        self.remote = np.zeros_like(self.reach.mask)
+        self.remote[self.reach.mask] = trials.unseen(best, vertices, targets.shape[1])
+        # On wild weights much of the graph is loose, and filling that in is the harmonic solution.
+        if not (is_wild and is_harmonic_worse):
+            self.remote |= loose(neighborhoods[best].graph)
         trials.keep(self._kept)
         self.best, self._first_count = neighborhoods[best], len(vertices)
         self.table: list[dict[str, Any]] = [
@@ -101,13 +113,11 @@ class Selection:
             self._blend(trial, self._weights)
         return not trial.rejects_some
 
-    def _is_outdone_by(self, rival: Trial, vertices: NDArray[np.intp], codes: Codes) -> bool:
+    def _is_outdone_by(
+        self, rival: Trial, lead: float, vertices: NDArray[np.intp], codes: Codes
+    ) -> bool:
         """Whether its borders are thinner, by a margin that shrinks as it predicts better."""
-        ours, theirs = mistakes(self.held_out, codes), mistakes(rival.held_out[0], codes)
-        if theirs > ours + 1:
-            return False
         rival_scores = rival.blend(np.ones_like(self.scores[:1]))
-        lead = (ours - theirs) / max(ours + theirs, 1) ** 0.5  # in standard errors
         if np.mean(rival_scores.argmax(axis=1) != self.scores.argmax(axis=1)) < _LEAST_DISPUTE:
             lead = min(lead, 0)
         (our_cuts, our_volumes), (cuts, volumes) = (

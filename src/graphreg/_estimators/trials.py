@@ -23,17 +23,18 @@ class Trials:
     ) -> None:
         graphs, indexes = [n.graph for n in neighborhoods], [n.index for n in neighborhoods]
         self._for_classes = for_classes
-        self._diffusions = [Diffusion(graph, n_jobs, precise=not for_classes) for graph in graphs]
+        diffusions = [Diffusion(graph, n_jobs, precise=not for_classes) for graph in graphs]
+        self._diffusions = diffusions
         self._sparsest = [indexes.index(index) for index in indexes]  # of the same points' graphs
         self._nearest = NearestTrials([] if for_classes else neighborhoods, n_jobs)
         # The kernels' values are divided by the roots of the degrees, with their rounding errors.
         # That spoils values, and the harmonic solution, at faintly tied vertices.
-        self._exact = FoldTrials(graphs, False, n_jobs) if self._diffusions[0].faint.any() else None
+        self._exact = FoldTrials(diffusions, False, n_jobs) if diffusions[0].faint.any() else None
         is_sound = for_classes or not self._exact
         self._on_graphs = (
             KernelTrials(self._diffusions, self._sparsest, for_classes)
             if is_sound and KernelTrials.is_affordable(k, graphs[0].n_vertices)
-            else FoldTrials(graphs, for_classes, n_jobs)
+            else FoldTrials(diffusions, for_classes, n_jobs)
         )
 
     def candidates(
