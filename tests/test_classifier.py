@@ -332,6 +332,16 @@ def test_a_large_cluster_is_not_split_for_the_sake_of_small_ones(seed):
     assert np.mean(model.add_labels(asked, truth[asked]).transduction_ == truth) > 0.995
 
 
+def test_many_labels_of_a_small_class_do_not_hand_it_the_large_one():
+    X, truth = make_blobs([8000, 700], centers=[[0, 0], [6, 0]], shuffle=False, random_state=0)
+    assert (
+        accuracy(
+            gr.knn_graph(X, connect=True), {row: truth[row] for row in range(7990, 8640)}, truth
+        )
+        > 0.95
+    )
+
+
 def test_one_class_against_many():
     truths = [1 * (digit == NUMERALS) for digit in range(8)]
     scores = [accuracy(DIGITS, hide(truth, 10, seed), truth) for seed, truth in enumerate(truths)]

@@ -74,7 +74,8 @@ class Selection:
         self.diffusion = trials.diffusion(best)
 
         is_harmonic_worse = False
-        if codes is not None and (rival := trials.rival(best)):
+        if codes is not None:
+            rival = trials.rival(best)
             trial, whole = trials.run([rival], vertices, targets, report), np.ones_like(weights[:1])
             ours, theirs = mistakes(self.held_out, codes), mistakes(trial.held_out[0], codes)
             is_harmonic_worse = theirs > ours + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,14 @@ class Trials:
         self._nearest = NearestTrials([] if for_classes else neighborhoods, n_jobs)
         # The kernels' values are divided by the roots of the degrees, with their rounding errors.
         # That spoils values, and the harmonic solution, at faintly tied vertices.
-        self._exact = FoldTrials(diffusions, False, n_jobs) if diffusions[0].faint.any() else None
-        is_sound = for_classes or not self._exact
+        is_sound = not diffusions[0].faint.any()
+        is_affordable = KernelTrials.is_affordable(k, graphs[0].n_vertices)
+        kernels = KernelTrials(diffusions, self._sparsest, for_classes)
+        folds = partial(FoldTrials, diffusions, n_jobs=n_jobs)
         self._on_graphs = (
-            KernelTrials(self._diffusions, self._sparsest, for_classes)
-            if is_sound and KernelTrials.is_affordable(k, graphs[0].n_vertices)
-            else FoldTrials(diffusions, for_classes, n_jobs)
+            kernels if is_affordable and (is_sound or for_classes) else folds(for_classes)
         )
+        self._harmonic = kernels if is_affordable and is_sound else folds(False)
 
     def candidates(
         self, vertices: NDArray[np.intp], columns: int, report: Report
@@ -45,14 +47,13 @@ class Trials:
             return [Candidate.harmonic(0)]
         return self._on_graphs.candidates(vertices, columns, report) + self._nearest.candidates()
 
-    def rival(self, graph: int) -> Candidate | None:
+    def rival(self, graph: int) -> Candidate:
         """What may replace a whole blend of class scores that rests mostly on this graph.
 
-        The kernels' scores have a mean of zero, which cuts a large cluster in two rather than
+        Those scores have a mean of zero, which cuts a large cluster in two rather than
         leave a class with a small one. The harmonic solution has no such leaning.
         """
-        leans = self._for_classes and isinstance(self._on_graphs, KernelTrials)
-        return Candidate.harmonic(self._sparsest[graph]) if leans else None
+        return Candidate.harmonic(self._sparsest[graph])
 
     def unseen(self, graph: int, vertices: NDArray[np.intp], columns: int) -> Any:
         """The vertices at which the candidates on this graph cannot be trusted."""
@@ -74,7 +75,7 @@ class Trials:
     ) -> Trial:
         split = sum(c.power > 0 for c in candidates)
         is_harmonic = candidates == [Candidate.harmonic(candidates[0].graph)]
-        on_graphs = self._exact if self._exact and is_harmonic else self._on_graphs
+        on_graphs = self._harmonic if is_harmonic else self._on_graphs
         trials = [on_graphs.run(candidates[:split], vertices, targets, report)] if split else []
         if split < len(candidates):
             trials.append(self._nearest.run(candidates[split:], vertices, targets))
