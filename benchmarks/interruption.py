@@ -59,6 +59,10 @@ class Inputs:
     def uneven(self, n=None):
         return gr.Graph(self.graph(n).adjacency.power(12))
 
+    def with_outlier(self):
+        tie = sp.csr_array(([1e-12], ([0], [0])), (self.n, 1))
+        return gr.Graph(sp.block_array([[self.matrix, tie], [tie.T, None]]))
+
     @cached_property
     def classifier(self):
         return gr.GraphClassifier().fit(self.cloud[: self.n // 4], self.targets(5, self.n // 4))
@@ -129,9 +133,10 @@ CALLS = {
     "tikhonov, L^8 dense": lambda x: (smooth(gr.Laplacian(8)), x.graph(4000), *x.many_labels(3000)),
     "tikhonov, L^2 uneven": lambda x: (smooth(gr.Laplacian(2)), x.uneven(x.n // 20), *x.column),
     "tikhonov, L^8 uneven": lambda x: (smooth(gr.Laplacian(8)), x.uneven(1000), *x.column),
+    "tikhonov, L^2 outlier": lambda x: (smooth(gr.Laplacian(2)), x.with_outlier(), *x.column),
     "tikhonov, Heat": lambda x: (smooth(gr.Heat(5)), x.graph(), *x.column),
     "tikhonov, own matrix": lambda x: (
-        smooth(gr.Laplacian().matrix(x.matrix)),
+        smooth(gr.Laplacian(normalized=True).matrix(x.matrix)),
         x.graph(),
         *x.column,
     ),

@@ -20,6 +20,8 @@ PYBIND11_MODULE(_core, module) {
       std::rethrow_exception(thrown);
     } catch (const TooLarge& error) {
       py::set_error(PyExc_MemoryError, error.what());
+    } catch (const std::bad_alloc&) {
+      py::set_error(PyExc_MemoryError, "graphreg ran out of memory; its objects are still usable");
     }
   });
   module.def("usable_cores", &usable_cores);

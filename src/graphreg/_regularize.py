@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from graphreg import _core
 from graphreg._blas import single_threaded_blas
 from graphreg._checks import check_flag, check_positive
-from graphreg._execution import Progress
+from graphreg._execution import Progress, interruptibly
 from graphreg._labels import Labels, read_labels, without_repeats
 from graphreg._smoothness import (
     FIRST_POWER,
@@ -138,7 +138,7 @@ def _regularize(
         rest = mean_zero, solve.options, run
         if isinstance(smoothness, Laplacian | Heat):
             return _core.regularize(solver, *problem, smoothness._for_core(), *rest)
-        s = own_matrix(smoothness, solve.graph.n_vertices)
+        s = interruptibly(lambda: own_matrix(smoothness, solve.graph.n_vertices))
         # A Laplacian gets the multilevel solver, which a general matrix cannot use.
         own = graph_of_laplacian(s, run)
         if own is not None and np.array_equal(own.component_ids(), solve.graph.components):

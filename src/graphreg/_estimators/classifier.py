@@ -41,7 +41,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):  # type: ignore[misc]
     n_neighbors : int, optional
         By default "auto" weighs 10 against 50, and a named method uses 10. Few points get fewer.
     metric : {"auto", "euclidean", "cosine"}
-        "auto" is cosine for wide sparse rows, such as TF-IDF, and otherwise Euclidean.
+        "auto" is cosine for wide sparse rows of text, such as TF-IDF, and otherwise Euclidean.
     unlabeled : object
         What marks an unlabelled row, besides missing entries. "auto" is -1 or "-1", unless y has
         missing entries, is a dict that leaves rows out, or is exactly {-1, +1}. None is nothing.
