@@ -331,6 +331,12 @@ def test_the_same_call_gives_the_same_bits():
     assert first.report.energy == second.report.energy
 
 
+@pytest.mark.parametrize("exponent", [1.001, 2000])
+def test_an_exponent_out_of_range(problem, exponent):
+    with pytest.raises(ValueError, match="1001"):
+        gr.p_laplace(*problem, exponent)
+
+
 def test_running_out_of_steps(problem):
     with pytest.raises(gr.ConvergenceError, match="Raise max_iter") as caught:
         gr.p_voltages(*problem, 1.1, max_iter=2)

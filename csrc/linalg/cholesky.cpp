@@ -63,10 +63,15 @@ struct Fill {
 };
 
 // Counts the factor's entries on its elimination tree, and gives up as soon as they cannot fit.
-Fill count_fill(const Matrix& upper, Runtime& runtime) {
+Fill count_fill(const Matrix& upper, Runtime& runtime, double enough_operations = INFINITY) {
   std::vector<Index> parents(upper.cols(), -1), visited_by(upper.cols(), -1);
   std::vector<Index> heights(upper.cols());
   Offset entries = 0, next_check = 1 << 22;
+  const auto so_far = [&] {
+    double operations = 0;
+    for (const double height : heights) operations += height * height;
+    return Fill{double(entries), operations};
+  };
   for (Index column = 0; column < upper.cols(); ++column) {
     visited_by[column] = column;
     for (Matrix::InnerIterator entry(upper, column); entry; ++entry) {
@@ -79,11 +84,10 @@ Fill count_fill(const Matrix& upper, Runtime& runtime) {
     if (entries < next_check) continue;
     next_check = entries + (1 << 22);
     require_factor_fits(double(entries));
+    if (so_far().operations > enough_operations) break;
     runtime.poll();
   }
-  double operations = 0;
-  for (const double height : heights) operations += height * height;
-  return {double(entries), operations};
+  return so_far();
 }
 
 // Whether a few rows show that neither of FillBound's figures can be of use, as on most graphs.
@@ -147,9 +151,10 @@ EliminationOrder elimination_order(const CsrView& graph, const FillBound& bound,
   return order;
 }
 
-double count_operations(const CsrView& graph, const EliminationOrder& order, Runtime& runtime) {
+double count_operations(const CsrView& graph, const EliminationOrder& order, double enough,
+                        Runtime& runtime) {
   try {
-    return count_fill(upper_triangle(graph, nullptr, order, runtime), runtime).operations;
+    return count_fill(upper_triangle(graph, nullptr, order, runtime), runtime, enough).operations;
   } catch (const TooLarge&) {
     return std::numeric_limits<double>::infinity();
   }

@@ -18,7 +18,9 @@ struct FillBound {
 using EliminationOrder = std::vector<Index>;
 EliminationOrder elimination_order(const CsrView& graph, const FillBound& bound, Runtime& runtime);
 // What a factorisation in that order takes, or infinity if the factor cannot fit.
-double count_operations(const CsrView& graph, const EliminationOrder& order, Runtime& runtime);
+// It may stop counting once there are `enough`.
+double count_operations(const CsrView& graph, const EliminationOrder& order, double enough,
+                        Runtime& runtime);
 
 // Eigen's sparse LDL^T of L + diag(anchors). It is immutable, so threads may share one.
 class Cholesky {

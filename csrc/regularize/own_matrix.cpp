@@ -148,7 +148,10 @@ Report regularize_own_matrix(const LabelledComponent& component, double gamma, c
       if (auto attempt = by_jacobi(kIterationsOfOrdering)) return *std::move(attempt);
     }
     const auto order = std::make_shared<EliminationOrder>(elimination_order(edges, fill, runtime));
-    const double affordable = is_open ? count_operations(edges, *order, runtime) / iteration : 0;
+    const double enough =
+        iteration * std::max<double>(options.max_iterations, 2 * kIterationsOfOrdering);
+    const double affordable =
+        is_open ? count_operations(edges, *order, enough, runtime) / iteration : 0;
     if (affordable > 2 * kIterationsOfOrdering) {
       if (auto attempt = by_jacobi(affordable)) return *std::move(attempt);
     }
