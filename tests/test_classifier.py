@@ -342,6 +342,43 @@ def test_many_labels_of_a_small_class_do_not_hand_it_the_large_one():
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_labels_on_a_gaussian_graph_with_outliers(seed):
+    X = np.random.default_rng(seed).standard_t(3, size=(3000, 2))
+    graph, truth = gr.knn_graph(X, kernel="gaussian", connect=True), 1 * (X[:, 0] > 0)
+    assert accuracy(graph, dict(enumerate(truth[:700])), truth) > 0.95
+
+
+def test_known_sizes_count_a_far_blob():
+    X, blob = make_blobs([200, 600, 400], centers=[[0, 0], [12, 0], [-40, 0]], random_state=0)
+    graph, y = gr.knn_graph(X, connect=True), np.where(blob < 2, hide(blob, 5), -1)
+    assert accuracy(graph, y, blob % 2, class_prior=[1, 1]) > 0.99
+
+
+def test_labels_added_to_a_far_blob_count_as_in_a_fit():
+    X = np.vstack([MOONS, MOONS + 30])
+    model = gr.GraphClassifier().fit(X, dict(enumerate(SIDES[:40])))
+    assert model._selection.remote[200:].all()
+    model.add_labels(range(200, 208), SIDES[:8])
+    assert not model._selection.remote[200:].any()
+    assert np.mean(model.transduction_[200:] == SIDES) > 0.97
+
+
+def test_a_community_on_one_edge_follows_it_in_any_numbering():
+    rng = np.random.default_rng(0)
+    first, second, third = (gallery.expander(300, rng, 4) for _ in range(3))
+    graph = gallery.beside(gallery.joined(first, second, rng, 20), third)
+    graph, truth = graph + gallery.from_pairs(900, [100], [700]), np.arange(900) // 300 % 2
+    y = np.where((np.arange(900) < 600) & (np.arange(900) % 20 == 1), truth, -1)
+    for order in (rng.permutation(900) for _ in range(10)):
+        assert accuracy(gr.Graph(graph[order][:, order]), y[order], truth[order]) > 0.98
+
+
+def test_small_flags_are_not_taken_for_small_units():
+    flags = np.random.default_rng(0).integers(0, 2, (200, 3))
+    assert accuracy(np.hstack([1000 * MOONS, flags]), hide(SIDES, 2), SIDES) > 0.97
+
+
 def test_one_class_against_many():
     truths = [1 * (digit == NUMERALS) for digit in range(8)]
     scores = [accuracy(DIGITS, hide(truth, 10, seed), truth) for seed, truth in enumerate(truths)]

@@ -117,6 +117,13 @@ def test_faintly_tied_vertices_get_no_wild_values(count):
     assert error(auto.transduction_, truth) < 1.25 * error(harmonic.transduction_, truth)
 
 
+def test_a_label_that_hangs_by_a_thread_spoils_no_value():
+    graph = gr.Graph(gallery.path(12, [1] * 10 + [1e-160]))
+    model = gr.GraphRegressor().fit(graph, {0: 0, 3: 1, 6: 2, 11: 3})
+    assert np.abs(model.transduction_).max() < 4
+    assert np.isfinite(model.estimated_error_)
+
+
 def test_a_whisker_gets_no_wild_value():
     rng = np.random.default_rng(1)
     graph = gallery.joined(gallery.expander(1500, rng), gallery.expander(1500, rng), rng, 300)
@@ -133,11 +140,12 @@ def test_a_wide_one_hot_table_is_not_taken_for_text():
     assert gr.GraphRegressor().fit(table, hide(truth, 200)).score(table, truth) > 0.95
 
 
-def test_outputs_are_matched_by_name():
-    outputs = pd.DataFrame(hide(np.c_[SMOOTH, SMOOTH + 100], 50), columns=["low", "high"])
+@pytest.mark.parametrize(("low", "high"), [("low", "high"), (False, True)])
+def test_outputs_are_matched_by_name(low, high):
+    outputs = pd.DataFrame(hide(np.c_[SMOOTH, SMOOTH + 100], 50), columns=[low, high])
     model = gr.GraphRegressor().fit(X, outputs)
-    assert model.score(X, outputs[["high", "low"]]) == pytest.approx(1)
-    model.add_labels([99], pd.DataFrame({"high": [101], "low": [1]}))
+    assert model.score(X, outputs.iloc[:, ::-1]) == pytest.approx(1)
+    model.add_labels([99], pd.DataFrame({high: [101], low: [1]}))
     assert model.transduction_[99].tolist() == [1, 101]
 
 

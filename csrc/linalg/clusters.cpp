@@ -1,5 +1,6 @@
 #include "linalg/clusters.hpp"
 
+#include "base/random.hpp"
 #include "graph/assemble.hpp"
 
 namespace graphreg {
@@ -46,14 +47,20 @@ DisjointSets joined_above(const CsrView& graph, const double* anchors, double th
 Clusters::Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime)
     : Clusters(graph.n, joined_above(graph, anchors, threshold, runtime)) {}
 
-Clusters Clusters::by_heaviest_edges(const CsrView& graph, const double* anchors,
+Clusters Clusters::by_heaviest_edges(const CsrView& graph, const double* anchors, int seed,
                                      Runtime& runtime) {
   Buffer<Index> followed(graph.n);
   for_rows(graph, runtime, [&](Index i, int) {
-    const double* const end = graph.weights + graph.offsets[i + 1];
-    const double* const heaviest = std::max_element(graph.weights + graph.offsets[i], end);
-    const bool is_ground = heaviest == end || *heaviest <= anchors[i];
-    followed[i] = is_ground ? kGround : graph.columns[heaviest - graph.weights];
+    const auto luck = [&](Index j) { return mix_bits(mix_bits(Offset(seed) << 32 | i) + j); };
+    double heaviest = anchors[i];
+    Index best = kGround;
+    for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+      const double weight = graph.weights[e];
+      if (weight > heaviest || (weight == heaviest && luck(graph.columns[e]) > luck(best))) {
+        heaviest = weight, best = graph.columns[e];
+      }
+    }
+    followed[i] = best;
   });
   DisjointSets sets(Offset(graph.n) + 1);
   for (Index i = 0; i < graph.n; ++i) sets.join(followed[i] + 1, i + 1);

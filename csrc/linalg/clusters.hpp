@@ -13,8 +13,10 @@ struct Clusters {
   static constexpr Index kGround = -1;
 
   Clusters(const CsrView& graph, const double* anchors, double threshold, Runtime& runtime);
-  // The pieces that form when each row follows its heaviest edge, as in Boruvka's algorithm.
-  static Clusters by_heaviest_edges(const CsrView& graph, const double* anchors, Runtime& runtime);
+  // The pieces that form when each row follows its heaviest edge, as in Boruvka's algorithm. `seed`
+  // breaks ties.
+  static Clusters by_heaviest_edges(const CsrView& graph, const double* anchors, int seed,
+                                    Runtime& runtime);
 
   Index count = 0;  // not counting the ground's
   Buffer<Index> of;

@@ -7,13 +7,15 @@ namespace graphreg {
 namespace {
 
 constexpr double kManyTimes = 30;
+// Among equal weights, a row may follow the one edge that leaves its piece.
+constexpr int kTriesOnTies = 5;
 
 // Whether each row is in a loose piece. A piece of low conductance has merged within itself before
 // any of its parts follows an edge out of it, so one of the levels of this recursion has it whole.
 std::vector<bool> loose_rows(const CsrView& graph, const double* anchors, const Vector& volumes,
-                             double least_conductance, Runtime& runtime) {
+                             double least_conductance, int seed, Runtime& runtime) {
   std::vector<bool> result(graph.n);
-  const Clusters pieces = Clusters::by_heaviest_edges(graph, anchors, runtime);
+  const Clusters pieces = Clusters::by_heaviest_edges(graph, anchors, seed, runtime);
   if (pieces.count == 0) return result;
   const ClusterGraph between(graph, anchors, pieces, runtime);
   Vector sizes = Vector::Zero(pieces.count);
@@ -21,8 +23,8 @@ std::vector<bool> loose_rows(const CsrView& graph, const double* anchors, const 
     if (pieces.of[i] != Clusters::kGround) sizes[pieces.of[i]] += volumes[i];
   }
   const Vector cuts = row_sums(between.csr.view(), runtime);
-  const std::vector<bool> in_larger =
-      loose_rows(between.csr.view(), between.anchors.data(), sizes, least_conductance, runtime);
+  const std::vector<bool> in_larger = loose_rows(between.csr.view(), between.anchors.data(), sizes,
+                                                 least_conductance, seed, runtime);
   for (Index i = 0; i < graph.n; ++i) {
     const Index piece = pieces.of[i];
     if (piece == Clusters::kGround) continue;
@@ -45,7 +47,14 @@ Report mark_loose_pieces(const LabelledComponent& component, Runtime& runtime) {
     for (const auto& label : component.labels) anchors[label.row] = kHeld;
     // Kac's formula: its inverse is the mean time from one label to the next.
     const double share = (anchors.array() > 0).select(degrees, 0).sum() / degrees.sum();
-    is_loose = loose_rows(graph, anchors.data(), degrees, share / kManyTimes, runtime);
+    const WeightRange& range = laplacian->range();
+    const bool may_have_any = range.lightest < share / kManyTimes * range.volume;
+    const int tries = range.heaviest < 10 * range.lightest ? kTriesOnTies : 1;
+    for (int seed = 0; may_have_any && seed < tries; ++seed) {
+      const auto found =
+          loose_rows(graph, anchors.data(), degrees, share / kManyTimes, seed, runtime);
+      for (Index i = 0; i < graph.n; ++i) is_loose[i] = is_loose[i] || found[i];
+    }
     if (std::ranges::count(is_loose, true) > 0) {
       const Csr rest = reweighted(graph, runtime, [&](Index i, Offset e) {
         return double(!is_loose[i] && !is_loose[graph.columns[e]]);

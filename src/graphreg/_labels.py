@@ -59,7 +59,9 @@ def with_columns(values: Any, columns: list[Hashable] | None) -> Any:
     """Put a DataFrame that has the columns of earlier labels in their order."""
     if columns is None or not is_pandas(values, "DataFrame") or not values.columns.is_unique:
         return values
-    return values[columns] if Counter(values.columns) == Counter(columns) else values
+    place = {name: i for i, name in enumerate(values.columns)}
+    is_alike = Counter(values.columns) == Counter(columns)
+    return values.iloc[:, [place[name] for name in columns]] if is_alike else values
 
 
 def without_repeats(graph: Graph, labels: Labels) -> Labels:

@@ -270,8 +270,9 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             report("choosing", 0.9 * furthest)
 
         if self._selection is None or not self._selection.update(vertices, centred, choosing):
+            has_sizes = self._settings.get("class_prior") is not None
             self._selection = Selection(
-                self._neighborhoods, vertices, centred, codes, self.n_jobs, choosing
+                self._neighborhoods, vertices, centred, codes, has_sizes, self.n_jobs, choosing
             )
         scores = self._selection.reach.extended(mean + unit * self._selection.scores, mean)
         return scores, mean + unit * self._selection.held_out

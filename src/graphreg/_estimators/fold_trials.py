@@ -36,6 +36,8 @@ class FoldTrials:
     def __init__(self, diffusions: list[Diffusion], for_classes: bool, n_jobs: int | None) -> None:
         self._graphs, self._for_classes = [d.graph for d in diffusions], for_classes
         self._n_jobs = n_jobs
+        # The normalised Laplacian magnifies a faintly tied label without limit.
+        self._is_normalized = for_classes and not diffusions[0].faint.any()
         # The square suits smooth values, but costs ten times as much. Beside many faintly tied
         # vertices it costs a thousand times as much, and runs wild at some.
         self._tries_square = (
@@ -76,7 +78,9 @@ class FoldTrials:
                 # A square may fail, or run wild at faintly tied vertices, where no fold shows it.
                 if candidate.power == 1 or _is_tame(fitted(i), targets):
                     n = self._graphs[0].n_vertices
-                    held_out[i] = cross_validate(predict, vertices, targets, n)
+                    found = cross_validate(predict, vertices, targets, n)
+                    if candidate.power == 1 or _is_tame(found, targets):
+                        held_out[i] = found
             except ConvergenceError:
                 if candidate.power == 1:
                     raise
@@ -91,8 +95,8 @@ class FoldTrials:
         self, candidate: Candidate, vertices: NDArray[np.intp], targets: Table
     ) -> Predict:
         graph = self._graphs[candidate.graph]
-        smoothness = Laplacian(candidate.power, normalized=self._for_classes)
-        unit = 1.0 if self._for_classes else max(graph.degrees.mean(), 1e-100) ** candidate.power
+        smoothness = Laplacian(candidate.power, normalized=self._is_normalized)
+        degree = 1.0 if self._is_normalized else max(graph.degrees.mean(), 1e-100)
         options: dict[str, Any] = {
             "smoothness": smoothness,
             "tol": 1e-4,
@@ -101,10 +105,10 @@ class FoldTrials:
         }
 
         sizes = np.bincount(graph.components)[graph.components]
-        is_centred = self._for_classes & (sizes >= _FEWEST_FOR_MEAN_ZERO)
+        is_centred = self._is_normalized & (sizes >= _FEWEST_FOR_MEAN_ZERO)
 
         def predict(rows: NDArray[np.intp]) -> Table:
-            gamma = candidate.noise / (len(rows) * unit)
+            gamma = candidate.noise / (len(rows) * degree**candidate.power)
             method, more = (tikhonov, {"gamma": gamma}) if gamma else (interpolate, {})
 
             def solve(own: NDArray[np.intp], mean_zero: bool) -> Table:

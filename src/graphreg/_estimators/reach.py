@@ -14,9 +14,10 @@ from graphreg._graph import Graph
 class Reach:
     """The vertices that some labels reach, numbered among themselves in their own order."""
 
-    def __init__(self, graph: Graph, vertices: NDArray[np.intp], without: Any = False) -> None:
+    def __init__(self, graph: Graph, vertices: NDArray[np.intp], without: Any = None) -> None:
         self.mask: NDArray[np.bool_] = np.isin(graph.components, graph.components[vertices])
-        self.mask &= np.logical_not(without)
+        if without is not None:
+            self.mask &= ~without
         self._is_whole = bool(self.mask.all())
 
     def positions(self, vertices: NDArray[np.intp]) -> NDArray[np.intp]:

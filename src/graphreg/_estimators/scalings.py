@@ -31,21 +31,21 @@ def promising(X: Any) -> list[tuple[NDArray[np.float64] | None, float]]:
     sample = X[:: 1 + X.shape[0] * X.shape[1] // 4_000_000].astype(np.float64)
     sample = sample.toarray() if scipy.sparse.issparse(X) else sample
     sample -= sample[0]
-    sizes = np.maximum(np.abs(sample).max(axis=0), 1e-300)
-    deviations = (sample / sizes).std(axis=0) * sizes
+    extents = np.maximum(np.abs(sample).max(axis=0), 1e-300)
+    deviations = (sample / extents).std(axis=0) * extents
     varying = np.count_nonzero(deviations)
     if varying < 2:
         return [(None, 0.0)]
-    variances = (deviations / deviations.max()) ** 2
-    effective = variances.sum() ** 2 / (variances**2).sum()
+    sizes = deviations / deviations.max()
+    effective = (sizes**2).sum() ** 2 / (sizes**4).sum()
     is_lopsided = effective <= max(0.3 * varying, 1.1)
-    spread = deviations.max() / deviations[deviations > 0].min()
-    if not is_lopsided and (varying > _MOST_MEASUREMENTS or spread < 5):
+    if not is_lopsided and (varying > _MOST_MEASUREMENTS or sizes[sizes > 0].min() > 0.2):
         return [(None, 0.0)]
     standardised = np.where(deviations > 0, deviations, deviations.max())
     # Many leading columns look like principal components, whose sizes mean something.
-    # Rare categories beside standardised numbers are small too, but not a hundred times.
-    looks_meant = effective >= 4 or (not is_lopsided and spread < 100)
+    # Several large columns point to units only beside a far smaller one that is more than a flag.
+    is_flag = ((sample == sample.min(axis=0)) | (sample == sample.max(axis=0))).all(axis=0)
+    looks_meant = effective >= 4 or not (is_lopsided or (sizes[~is_flag] < 0.01).any())
     if looks_meant or _only_large_columns_have_structure(sample / standardised, deviations):
         return [(None, 0.0), (standardised, -3.0)]
     return [(standardised, 0.0), (None, -5.0)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._estimators.reach import Reach
 from graphreg._estimators.remote import loose_pieces
 from graphreg._estimators.trials import Trials
+from graphreg._graph import Graph
 
 # Candidates that weigh less than this share of the heaviest are dropped.
 _NEGLIGIBLE = 0.02
@@ -30,14 +30,16 @@ _LEAST_DISPUTE = 0.1
 _MOST_LEAKAGE = 0.15
 # With a larger share of faintly tied vertices, the weights count as wild.
 _MOST_FAINT = 1 / 3
+_MOST_LOOSE_BESIDE_SIZES = 0.02
 
 
 class Selection:
     """A blend of smoothers, with its `scores` within `reach` and `held_out` for the labels.
 
-    Both are centred. `codes` gives the labels' classes, and is None for regression. The candidates
-    and `diffusion` know only the components that have a label, less the loose pieces of a given
-    graph. At the `remote` vertices the scores mean nothing.
+    Both are centred. `codes` gives the labels' classes, and is None for regression. `has_sizes`
+    says whether the classes' sizes are known. The candidates and `diffusion` know only the
+    components that have a label, less the loose pieces of a given graph. At the `remote` vertices
+    the scores mean nothing.
     """
 
     def __init__(
@@ -46,13 +48,15 @@ class Selection:
         vertices: NDArray[np.intp],
         targets: Table,
         codes: Codes | None,
+        has_sizes: bool,
         n_jobs: int | None,
         report: Report,
     ) -> None:
-        first = neighborhoods[0].graph
-        loose = cache(partial(loose_pieces, vertices=vertices, n_jobs=n_jobs))
+        first, labelled = neighborhoods[0].graph, vertices
+        self._has_sizes, self._n_jobs = has_sizes, n_jobs
         # Several graphs of features differ in their loose pieces, yet must share their vertices.
-        self.reach = Reach(first, vertices, neighborhoods[0].index is None and loose(first))
+        loose = self._loose(first, vertices) if neighborhoods[0].index is None else None
+        self.reach = Reach(first, vertices, without=loose)
         is_wild = are_faint(first.degrees[self.reach.mask]).mean() > _MOST_FAINT
         if is_wild and codes is not None:
             self.reach = Reach(first, vertices)
@@ -88,13 +92,11 @@ class Selection:
 
         kept = np.flatnonzero(weights.any(axis=1))
         self._kept, self._weights = [candidates[i] for i in kept], weights[kept]
-        self.remote = np.zeros_like(self.reach.mask)
-        self.remote[self.reach.mask] = trials.unseen(best, vertices, targets.shape[1])
+        self.best, self._best_rank, self._first_count = neighborhoods[best], best, len(vertices)
         # On wild weights much of the graph is loose, and filling that in is the harmonic solution.
-        if not (is_wild and is_harmonic_worse):
-            self.remote |= loose(neighborhoods[best].graph)
+        self._fills_loose = not (is_wild and is_harmonic_worse)
+        self._find_remote(labelled, loose)
         trials.keep(self._kept)
-        self.best, self._first_count = neighborhoods[best], len(vertices)
         self.table: list[dict[str, Any]] = [
             {"graph": neighborhoods[c.graph].name, "power": c.power, "modes": c.modes}
             | {"noise": c.noise, "loss": float(loss), "weight": float(share)}
@@ -110,9 +112,26 @@ class Selection:
         ):
             return False
         trial = self._trials.run(self._kept, self.reach.positions(vertices), targets, report)
-        if not trial.rejects_some:
-            self._blend(trial, self._weights)
-        return not trial.rejects_some
+        if trial.rejects_some:
+            return False
+        self._blend(trial, self._weights)
+        if self.remote[vertices].any():
+            self._find_remote(vertices)
+        return True
+
+    def _loose(self, graph: Graph, vertices: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """The classes' sizes, if known, say more of large loose pieces than their ties do."""
+        loose = loose_pieces(graph, vertices, self._n_jobs)
+        return loose & (not self._has_sizes or loose.mean() < _MOST_LOOSE_BESIDE_SIZES)
+
+    def _find_remote(self, vertices: NDArray[np.intp], loose: Any = None) -> None:
+        remote = Reach(self.best.graph, vertices).mask & ~self.reach.mask
+        inside = self.reach.positions(vertices)
+        remote[self.reach.mask] = self._trials.unseen(self._best_rank, inside, self.scores.shape[1])
+        if self._fills_loose:
+            remote |= self._loose(self.best.graph, vertices) if loose is None else loose
+        remote[vertices] = False
+        self.remote = remote
 
     def _is_outdone_by(
         self, rival: Trial, lead: float, vertices: NDArray[np.intp], codes: Codes
