@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphreg._estimators.candidates import Candidate, Table, Trial
+from graphreg._estimators.candidates import Candidate, Report, Table, Trial
 from graphreg._estimators.neighborhoods import Neighborhood
 from graphreg._neighbors import Neighbors
 
@@ -28,7 +28,13 @@ class NearestTrials:
             for count in _COUNTS
         ]
 
-    def run(self, candidates: list[Candidate], vertices: NDArray[np.intp], targets: Table) -> Trial:
+    def run(
+        self,
+        candidates: list[Candidate],
+        vertices: NDArray[np.intp],
+        targets: Table,
+        report: Report,
+    ) -> Trial:
         most = min(max(c.modes for c in candidates), len(vertices) - 1)
         searches = {}
         for graph in {c.graph for c in candidates}:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from graphreg._estimators.kernel_trials import KernelTrials
 from graphreg._estimators.nearest_trials import NearestTrials
 from graphreg._estimators.neighborhoods import Neighborhood
 
+_NOISES_OF_ROUGH_VALUES = (0.0, 5.0)
+
 
 class Trials:
     """Kernels on the graphs, or folds if there are too many labels; then means of near labels."""
@@ -23,7 +25,7 @@ class Trials:
         self, neighborhoods: list[Neighborhood], k: int, for_classes: bool, n_jobs: int | None
     ) -> None:
         graphs, indexes = [n.graph for n in neighborhoods], [n.index for n in neighborhoods]
-        self._for_classes = for_classes
+        self._for_classes, self._is_given = for_classes, indexes[0] is None
         diffusions = [Diffusion(graph, n_jobs, precise=not for_classes) for graph in graphs]
         self._diffusions = diffusions
         self._sparsest = [indexes.index(index) for index in indexes]  # of the same points' graphs
@@ -33,11 +35,10 @@ class Trials:
         is_sound = not diffusions[0].faint.any()
         is_affordable = KernelTrials.is_affordable(k, graphs[0].n_vertices)
         kernels = KernelTrials(diffusions, self._sparsest, for_classes)
-        folds = partial(FoldTrials, diffusions, n_jobs=n_jobs)
-        self._on_graphs = (
-            kernels if is_affordable and (is_sound or for_classes) else folds(for_classes)
-        )
-        self._harmonic = kernels if is_affordable and is_sound else folds(False)
+        self._plain = FoldTrials(diffusions, False, n_jobs)
+        folds = FoldTrials(diffusions, True, n_jobs) if for_classes else self._plain
+        self._on_graphs = kernels if is_affordable and (is_sound or for_classes) else folds
+        self._harmonic = kernels if is_affordable and is_sound else self._plain
 
     def candidates(
         self, vertices: NDArray[np.intp], columns: int, report: Report
@@ -45,7 +46,11 @@ class Trials:
         if not self._for_classes and len(vertices) == 2:
             # Either label predicts the other as badly as can be, which would pass for pure noise.
             return [Candidate.harmonic(0)]
-        return self._on_graphs.candidates(vertices, columns, report) + self._nearest.candidates()
+        found = self._on_graphs.candidates(vertices, columns, report)
+        # The kernels miss rough values. On features, the means of near labels see to those.
+        if not self._for_classes and self._on_graphs is not self._plain and self._is_given:
+            found += [Candidate(0, 1, 0, noise, 0.0) for noise in _NOISES_OF_ROUGH_VALUES]
+        return found + self._nearest.candidates()
 
     def rival(self, graph: int) -> Candidate:
         """What may replace a whole blend of class scores that rests mostly on this graph.
@@ -73,13 +78,19 @@ class Trials:
         targets: Table,
         report: Report,
     ) -> Trial:
-        split = sum(c.power > 0 for c in candidates)
-        is_harmonic = candidates == [Candidate.harmonic(candidates[0].graph)]
-        on_graphs = self._harmonic if is_harmonic else self._on_graphs
-        trials = [on_graphs.run(candidates[:split], vertices, targets, report)] if split else []
-        if split < len(candidates):
-            trials.append(self._nearest.run(candidates[split:], vertices, targets))
-        return Trial.joined(trials)
+        return Trial.joined(
+            [
+                means.run([*group], vertices, targets, report)
+                for means, group in groupby(candidates, self._means_of)
+            ]
+        )
+
+    def _means_of(self, candidate: Candidate) -> KernelTrials | FoldTrials | NearestTrials:
+        if candidate.power == 0:
+            return self._nearest
+        if candidate == Candidate.harmonic(candidate.graph):
+            return self._harmonic
+        return self._on_graphs if candidate.modes or self._for_classes else self._plain
 
     def keep(self, candidates: list[Candidate]) -> None:
         """Let go of what only other candidates need."""
