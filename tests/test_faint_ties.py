@@ -128,3 +128,19 @@ def test_wild_weights(seed):
     vertices = rng.choice(graph.shape[0], 12, replace=False)
     problem = graph, vertices, rng.random(12), 0, gr.Laplacian(3 + seed % 2), False
     assert_close_by_rows(regularize(*problem, solver="cg").values, precise.regularize(*problem))
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_a_factor_of_the_square_on_weights_over_six_decades(normalized):
+    rng = np.random.default_rng(0)
+    small, copies = gallery.reweighted(gallery.path(12), rng, 6), 200
+    graph = gallery.product(small, gallery.path(copies))
+    problem = (
+        rng.choice(2400, 600, replace=False),
+        rng.random(600),
+        1e-3,
+        gr.Laplacian(2, normalized),
+    )
+    direct, iterated = (regularize(graph, *problem, solver=solver) for solver in ("auto", "cg"))
+    assert direct.report.solver == "cholesky"
+    assert_close_by_rows(direct.values, iterated.values)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import gallery
 import numpy as np
+import oracles
 import pandas as pd
 import precise
 import pytest
@@ -133,3 +134,16 @@ def test_added_columns_are_matched_by_name():
     form = gr.KernelForm(gallery.path(3), [0, 2], pd.DataFrame({"price": [1, 2], "age": [3, 4]}))
     form.add([1], pd.DataFrame({"age": [5], "price": [6]}))
     assert form.solve(0).values[1].tolist() == [6, 5]
+
+
+@pytest.mark.parametrize("gamma", [0, 1e-2])
+def test_the_first_power_on_faint_ties(gamma):
+    graph = gallery.faint_clusters(60, np.random.default_rng(0), 200)
+    k, values = 6, VALUES[:6]
+    form = gr.KernelForm(graph, range(k), values)
+    expected = oracles.subtraction_free(graph, range(k), values, gamma, True)
+    assert_allclose(form.solve(gamma).values, expected, atol=1e-6)
+    for j, residual in enumerate(form.leave_one_out(gamma)):
+        rest = np.delete(range(k), j)
+        others = oracles.subtraction_free(graph, rest, values[rest], gamma * k / (k - 1), True)
+        assert_allclose(residual, values[j] - others[j], atol=1e-6)

@@ -6,6 +6,7 @@ import oracles
 import precise
 import pytest
 import scipy.sparse as sp
+from flint import arb_mat, ctx
 from gallery import cloud
 from methods import assert_close_by_rows, regularize
 from numpy.testing import assert_allclose
@@ -133,3 +134,15 @@ def test_the_rounding_of_a_normalized_matrix_does_not_outweigh_a_faint_tie(faint
     problem = graph, [0, 1, 2], [0, 1, 1], 0
     found = regularize(*problem, sp.csgraph.laplacian(graph, normed=True), False, solver=solver)
     assert_close_by_rows(found.values, precise.regularize(*problem, gr.Laplacian(1, True), False))
+
+
+def test_an_ill_conditioned_matrix_is_not_rounded_on_the_way():
+    rng = np.random.default_rng(0)
+    graph = gallery.joined(cloud(40), cloud(30), rng, 1, 2e-6)
+    matrix, labels = 3 * gr.Laplacian(2).matrix(graph), np.array([-0.5, 0.5])
+    matrix = (matrix + matrix.T).toarray()
+    free = arb_mat(matrix[2:, 2:].tolist())
+    with ctx.workprec(200):
+        expected = free.solve(-arb_mat(matrix[2:, :2].tolist()) * arb_mat(labels[:, None].tolist()))
+    found = regularize(graph, [0, 1], labels, 0, matrix, False)
+    assert_allclose(found.values[2:], precise.to_numpy(expected).ravel(), atol=2e-6)

@@ -92,7 +92,8 @@ def test_graphs_too_large_for_dense_methods(shape, labels, smoothness, gamma):
     rng = np.random.default_rng(2)
     graph = functools.reduce(gallery.product, map(gallery.path, reversed(shape)))
     vertices, values = rng.choice(graph.shape[0], labels, replace=False), rng.random(labels)
-    result = regularize(graph, vertices, values, gamma, smoothness)
+    solver = "cg" if labels > 100 else "auto"  # which would factorise
+    result = regularize(graph, vertices, values, gamma, smoothness, solver=solver)
     assert result.report.solver == "cg"
     expected = on_a_lattice(shape, vertices, values, gamma, smoothness)
     assert_allclose(result.values, expected, atol=1e-5)
@@ -217,3 +218,14 @@ def test_running_out_of_iterations_is_not_blamed_on_the_problem():
         regularize(
             gallery.grid(100, 100), [0, 800], [0, 1], 0, gr.Laplacian(2), max_iter=1, solver="cg"
         )
+
+
+@pytest.mark.parametrize(("power", "gamma"), [(2, 0), (2, 1e-3), (3, 1e-3)])
+def test_many_labels_on_a_flat_graph_get_a_factor(power, gamma):
+    rng, smoothness = np.random.default_rng(2), gr.Laplacian(power)
+    vertices, values = rng.choice(3000, 700, replace=False), rng.random(700)
+    result = regularize(gallery.grid(50, 60), vertices, values, gamma, smoothness)
+    assert result.report.solver == "cholesky"
+    assert_allclose(
+        result.values, on_a_lattice((60, 50), vertices, values, gamma, smoothness), atol=1e-6
+    )

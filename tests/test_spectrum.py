@@ -101,3 +101,15 @@ def test_bad_requests():
         gr.Graph(gallery.path(3)).eigenpairs(4)
     with pytest.raises(ValueError, match="one vertex"):
         gr.Graph([[0]]).fiedler()
+
+
+@pytest.mark.parametrize("faint", [1e-14, 1e-200])
+def test_eigenvalues_too_small_to_invert(faint):
+    rng, graph = np.random.default_rng(0), gallery.grid(40, 40)
+    for power in (1, 0.9, 0.3):
+        graph = gallery.joined(graph, gallery.path(3), rng, 1, faint**power)
+    values, vectors = gr.Graph(graph).eigenpairs(10)
+    laplacian = oracles.laplacian(graph)
+    assert_allclose(values, np.linalg.eigvalsh(laplacian)[:10], atol=1e-9)
+    assert_allclose(laplacian @ vectors, vectors * values, atol=1e-7)
+    assert_allclose(vectors.T @ vectors, np.eye(10), atol=1e-8)

@@ -71,7 +71,7 @@ class RowMaker {
 void require_fill_fits(double entries, int power) {
   require_memory(12 * entries,
                  message("Power ", power, " of this Laplacian, with about ", std::llround(entries),
-                         " entries (the methods never form it),"));
+                         " entries (the methods do not need it),"));
 }
 
 }  // namespace

@@ -51,6 +51,9 @@ class LabelledComponent {
     runtime.for_each(n,
                      [&](Offset i) { std::copy_n(labels[0].values, columns, output(Index(i))); });
   }
+  LabelledComponent with_labels(std::span<const Label> others) const {
+    return {solver_, component_, others, columns, output_};
+  }
   // Says how much of this component's work the coming reports cover.
   void focus(Runtime& runtime, double begin, double end) const;
 

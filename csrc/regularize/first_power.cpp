@@ -209,4 +209,27 @@ Report regularize_first_power(const LabelledComponent& component, double gamma, 
   return report;
 }
 
+Report leave_one_out_by_first_power(const LabelledComponent& component, double gamma,
+                                    bool mean_zero, const SolveOptions& options, Runtime& runtime) {
+  const Offset k = std::ssize(component.labels), columns = component.columns;
+  std::vector<LabelledComponent::Label> others(component.labels.begin() + 1,
+                                               component.labels.end());
+  std::vector<double> residuals;
+  Report report;
+  for (Offset j = 0; j < k; ++j) {
+    if (j > 0) others[j - 1] = component.labels[j - 1];
+    runtime.report("solving", double(j) / double(k));
+    const Runtime::Unreported inner(runtime);
+    report.merge(regularize_first_power(component.with_labels(others),
+                                        gamma * double(k) / double(k - 1), mean_zero, options,
+                                        runtime));
+    const auto& [row, values] = component.labels[j];
+    for (Offset c = 0; c < columns; ++c) residuals.push_back(values[c] - component.output(row)[c]);
+  }
+  for (Offset j = 0; j < k; ++j) {
+    std::copy_n(&residuals[j * columns], columns, component.output(component.labels[j].row));
+  }
+  return report;
+}
+
 }  // namespace graphreg

@@ -13,4 +13,8 @@ namespace graphreg {
 Report regularize_first_power(const LabelledComponent& component, double gamma, bool mean_zero,
                               const SolveOptions& options, Runtime& runtime);
 
+// Writes each label's residual at its vertex, by one fit for each with k gamma held fixed.
+Report leave_one_out_by_first_power(const LabelledComponent& component, double gamma,
+                                    bool mean_zero, const SolveOptions& options, Runtime& runtime);
+
 }  // namespace graphreg

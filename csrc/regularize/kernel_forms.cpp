@@ -1,5 +1,6 @@
 #include "regularize/kernel_forms.hpp"
 
+#include "regularize/first_power.hpp"
 #include "regularize/spectral_fit.hpp"
 
 namespace graphreg {
@@ -18,8 +19,18 @@ KernelForm& KernelForms::form_of(const LabelledComponent& component, bool normal
   return *form;
 }
 
+bool KernelForms::is_for_plain_solver(const LabelledComponent& component,
+                                      const Smoothness& smoothness, Runtime& runtime) {
+  return smoothness.power == 1 && !smoothness.normalized && component.labels.size() > 1 &&
+         component.n > 1 &&
+         form_of(component, false, runtime).laplacian().hangs_by(Operator::kFaint, runtime);
+}
+
 Report KernelForms::solve(const LabelledComponent& component, double gamma,
                           const Smoothness& smoothness, bool mean_zero, Runtime& runtime) {
+  if (is_for_plain_solver(component, smoothness, runtime)) {
+    return regularize_first_power(component, gamma, mean_zero, options_, runtime);
+  }
   return fill_component(component, gamma, mean_zero, runtime, [&](const Fit& fit) {
     KernelForm& form = form_of(component, smoothness.normalized, runtime);
     return SpectralFit(component, fit, smoothness, form, runtime).solve_and_keep();
@@ -28,6 +39,9 @@ Report KernelForms::solve(const LabelledComponent& component, double gamma,
 
 Report KernelForms::leave_one_out(const LabelledComponent& component, double gamma,
                                   const Smoothness& smoothness, bool mean_zero, Runtime& runtime) {
+  if (is_for_plain_solver(component, smoothness, runtime)) {
+    return leave_one_out_by_first_power(component, gamma, mean_zero, options_, runtime);
+  }
   const Centring centring(component);
   const Fit fit(component, centring, gamma, mean_zero);
   // A label that is alone in its component leaves nothing to predict it from.

@@ -17,6 +17,9 @@ class KernelForms {
                        const Smoothness& smoothness, bool mean_zero, Runtime& runtime);
 
  private:
+  // With S = L on faint ties, the plain solver is faster and surer than any kernel.
+  bool is_for_plain_solver(const LabelledComponent& component, const Smoothness& smoothness,
+                           Runtime& runtime);
   KernelForm& form_of(const LabelledComponent& component, bool normalized, Runtime& runtime);
 
   SolveOptions options_;

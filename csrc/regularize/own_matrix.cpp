@@ -5,8 +5,8 @@
 #include "base/errors.hpp"
 #include "graph/invalid_edge.hpp"
 #include "regularize/dominant_matrix.hpp"
+#include "regularize/signed_laplacian.hpp"
 #include "regularize/vertex_form.hpp"
-#include "spectral/blocks.hpp"
 
 namespace graphreg {
 namespace {
@@ -14,86 +14,25 @@ namespace {
 // This many of Jacobi's iterations take about as long as finding an order of elimination.
 constexpr double kIterationsOfOrdering = 300;
 
-// One component's part of S, divided by `unit`. Like any symmetric matrix, it is a Laplacian with
-// weights of either sign plus a diagonal, so the solver's kernels and factorisation serve it.
-struct SignedLaplacian {
-  SignedLaplacian(const LabelledComponent& component, const Graph& graph, const CsrView& matrix,
-                  Runtime& runtime)
-      : diagonal(Vector::Zero(component.n)), ones(Vector::Ones(component.n)) {
-    const Index start = graph.position_of(component.vertex(0));
-    const auto length = [&](Index i) {
-      const Index vertex = component.vertex(i);
-      Offset count = 0;
-      for (Offset e = matrix.offsets[vertex]; e < matrix.offsets[vertex + 1]; ++e) {
-        const Index other = matrix.columns[e];
-        if (!is_vertex(other, matrix.n) ||
-            !is_vertex(graph.position_of(other) - start, component.n)) {
-          throw std::invalid_argument(
-              message("smoothness[", vertex, ", ", other,
-                      "] ties two components of the graph, each of which is a "
-                      "problem of its own; join them in the graph too"));
-        }
-        if (other == vertex) diagonal[i] += matrix.weights[e];
-        count += other != vertex;
-      }
-      return count;
-    };
-    edges = Csr::with_row_lengths(component.n, length, runtime);
-    unit = std::max(diagonal.maxCoeff(), 1e-300);
-    diagonal /= unit;
-    for_rows(edges.view(), runtime, [&](Index i, int) {
-      const Index vertex = component.vertex(i);
-      for (Offset e = matrix.offsets[vertex], out = edges.offsets[i];
-           e < matrix.offsets[vertex + 1]; ++e) {
-        if (matrix.columns[e] == vertex) continue;
-        edges.columns[out] = graph.position_of(matrix.columns[e]) - start;
-        edges.weights[out++] = -matrix.weights[e] / unit;
-      }
-    });
-    excess = diagonal - row_sums(edges.view(), runtime);
-  }
-
-  // Runs body(in, out) on each block of x, with `out` zero at first.
-  template <class Body>
-  Dense by_blocks(DenseIn x, Runtime& runtime, const Body& body) const {
-    Dense result(x.rows(), x.cols());
-    for_blocks(x.cols(), [&](Offset first, Offset count) {
-      Block out(Index(x.rows()), int(count), runtime);
-      body(to_block(x.middleCols(first, count), ones, runtime), out);
-      from_block(out, ones, result.middleCols(first, count), runtime);
-    });
-    return result;
-  }
-
-  Dense apply(DenseIn x, Runtime& runtime) const {
-    Dense result = by_blocks(x, runtime, [&](const Block& in, Block& out) {
-      recur(edges.view(), ones, {1, 0, 0, 0}, in, in, out, runtime);
-    });
-    result += excess.asDiagonal() * x;
-    return result;
-  }
-
-  Csr edges;
-  Vector diagonal, excess, ones;
-  double unit;
-};
+SignedLaplacian part_of(const CsrView& matrix, const LabelledComponent& component,
+                        const Graph& graph, Runtime& runtime) {
+  const Index start = graph.position_of(component.vertex(0));
+  const auto row_of = [&](Index vertex, Index other) {
+    if (!is_vertex(other, matrix.n) || !is_vertex(graph.position_of(other) - start, component.n)) {
+      throw std::invalid_argument(message("smoothness[", vertex, ", ", other,
+                                          "] ties two components of the graph, each of which is a "
+                                          "problem of its own; join them in the graph too"));
+    }
+    return graph.position_of(other) - start;
+  };
+  return {component.n, matrix, [&](Index i) { return component.vertex(i); }, row_of, runtime};
+}
 
 [[noreturn]] void refuse_as_indefinite() {
   throw std::invalid_argument(
       "smoothness is not positive semidefinite, or is singular to working precision on the "
-      "unlabelled vertices. For a power of the Laplacian pass Laplacian(power=m), which is never "
-      "formed");
-}
-
-Cholesky factorise(const CsrView& edges, const Vector& excess,
-                   std::shared_ptr<const EliminationOrder> order, Runtime& runtime) {
-  try {
-    Cholesky factor(edges, excess.data(), order, runtime);
-    if (factor.is_definite()) return factor;
-  } catch (const std::invalid_argument&) {
-    // A zero pivot, which has another cause here than in a graph.
-  }
-  refuse_as_indefinite();
+      "unlabelled vertices. For a power of the Laplacian pass Laplacian(power=m), which is more "
+      "accurate");
 }
 
 // Nothing unless S is such a matrix, as it stands or scaled by the roots of the graph's degrees.
@@ -114,7 +53,7 @@ Report regularize_own_matrix(const LabelledComponent& component, double gamma, c
                              const CsrView& matrix, bool mean_zero, const SolveOptions& options,
                              Runtime& runtime) {
   return fill_component(component, gamma, mean_zero, runtime, [&](const Fit& fit) {
-    const SignedLaplacian s(component, graph, matrix, runtime);
+    const SignedLaplacian s = part_of(matrix, component, graph, runtime);
     const CsrView edges = s.edges.view();
     VertexForm form{[&](DenseIn x) { return s.apply(x, runtime); },
                     {},
@@ -155,12 +94,9 @@ Report regularize_own_matrix(const LabelledComponent& component, double gamma, c
     if (affordable > 2 * kIterationsOfOrdering) {
       if (auto attempt = by_jacobi(affordable)) return *std::move(attempt);
     }
-    const Cholesky factor = factorise(edges, s.excess + form.anchors, order, runtime);
-    form.precondition = [&](DenseIn r) {
-      return s.by_blocks(r, runtime, [&](const Block& in, Block& out) {
-        factor.add_solution(in[0], out, runtime);
-      });
-    };
+    const auto factor = s.factorise(form.anchors, order, runtime);
+    if (!factor) refuse_as_indefinite();
+    form.precondition = [&](DenseIn r) { return s.solve(*factor, r, runtime); };
     Attempt attempt = form.solve(fit, options.tol, 30, runtime);
     attempt.report.used_cg = false;
     attempt.report.iterations = 0;

@@ -152,7 +152,8 @@ Attempt SpectralFit::solve() {
       penalty_.power() == 1 ? INFINITY : kernel_form_.cost(fit_, penalty_, runtime_);
   // Planning would cost a small graph more than solving.
   if (kernel_cost < 2e6 && options_.method != Method::kCg) return by_kernel_form();
-  const std::vector<VertexPlan> plans = vertex_plans(fit_, a_, penalty_, options_, runtime_);
+  const std::vector<VertexPlan> plans =
+      vertex_plans(fit_, a_, penalty_, options_, kernel_cost, runtime_);
   const double usual = std::min(kernel_cost, plans.empty() ? patience(options_) : plans[0].cost());
   // A first power's error is measured row by row, so it has less need of the careful forms.
   const double spare = penalty_.power() == 1 ? kSpare / 50 : kSpare;

@@ -1,5 +1,6 @@
 #include "regularize/vertex_plans.hpp"
 
+#include "regularize/signed_laplacian.hpp"
 #include "regularize/vertex_form.hpp"
 
 namespace graphreg {
@@ -7,6 +8,26 @@ namespace {
 
 // Beyond this, rounding in S itself defeats a preconditioner made of solves.
 constexpr int kHighestSolvedPower = 6;
+// In nanoseconds. These keep an assembled power and its factor to about a gigabyte.
+constexpr double kLongestSetUp = 1.5e9, kLongestFactor = 2e10;
+constexpr int kStepsWithFactor = 30;
+// On the graphs that are cheap to factorise, the other plans take this many times their estimates.
+constexpr double kSlowerWhereFlat = 5;
+
+// Rough nanoseconds to assemble and order a power, and the least that factorising it can take.
+std::pair<double, double> least_costs_of_factor(const CsrView& graph, int m, Runtime& runtime) {
+  double walks = 0;
+  for (Index i = 0; i < graph.n; ++i) {
+    walks += std::pow(double(graph.offsets[i + 1] - graph.offsets[i]), m);
+  }
+  // The rows are numbered front by front, and m fronts are a separator, which fills in.
+  const Index row = graph.n / 2;
+  const double front = row - *std::min_element(graph.columns + graph.offsets[row],
+                                               graph.columns + graph.offsets[row + 1]);
+  const double if_like_a_tree = FillBound(graph, runtime).with_best_order;
+  return {(m == 2 ? 30 : 4) * walks,
+          0.1 * std::pow(m, 3) * std::min(std::pow(front, 3), if_like_a_tree)};
+}
 
 struct Planner {
   const Fit& fit;
@@ -76,6 +97,48 @@ struct Planner {
     return VertexPlan{m * a.solve_cost(columns()) * (m == 2 ? 0.35 : 0.8), steps, run};
   }
 
+  // S = A^2 or A^3, preconditioned by its own Cholesky factor. That pays on flat graphs, such as
+  // maps and images, and is looked into only where that costs a fraction of the `rival`.
+  std::optional<VertexPlan> by_factor(double rival) const {
+    const int m = penalty.power();
+    const double log_strength = -fit.log_noise - penalty.log(1);
+    if (m < 2 || m > 3 || options.method == Method::kCg || log_strength < VertexForm::kLogWeakest) {
+      return std::nullopt;
+    }
+    const auto [set_up, least] = least_costs_of_factor(a.graph(), m, runtime);
+    if (set_up > kLongestSetUp || 2 * set_up + 5 * least > rival) return std::nullopt;
+    // A tie's power must stand out from the rounding of the assembled matrix.
+    if (a.hangs_by(std::pow(1e-14, 1.0 / m), runtime)) return std::nullopt;
+    const Runtime::Unreported inner(runtime);
+    const auto s = std::make_shared<SignedLaplacian>(
+        a.n(), a.assembled_power(m, runtime).view(), std::identity(),
+        [](Index, Index j) { return j; }, runtime);
+    const CsrView edges = s->edges.view();
+    const auto order = std::make_shared<EliminationOrder>(
+        elimination_order(edges, FillBound(edges, runtime), runtime));
+    const double cost =
+        0.5 * count_operations(edges, *order, 2 * rival, runtime) + a.solve_cost(columns());
+    if (cost > std::min(rival, kLongestFactor)) return std::nullopt;
+    const auto run = [=, *this](int) {
+      const Vector anchors = VertexForm::anchors_for(fit, a.n(), log_strength);
+      const auto factor = s->factorise(anchors / s->unit, order, runtime);
+      if (!factor) return Attempt();
+      const VertexForm form{
+          [&](DenseIn x) { return a.power(m, x, runtime); },
+          [&](DenseIn r) -> Dense { return s->solve(*factor, r, runtime) / s->unit; },
+          anchors,
+          a.null_vector(),
+          0,
+          false,
+          a.has_uneven_weights()};
+      Attempt attempt = form.solve(fit, options.tol, kStepsWithFactor, runtime);
+      attempt.report.used_cg = false;
+      attempt.report.iterations = 0;
+      return attempt;
+    };
+    return VertexPlan{cost, 1, run};
+  }
+
   // The least noise on any label is given to every vertex, and so moves from the anchors into the
   // penalty. That becomes 1 / (1 / S + noise), which a polynomial can follow however steep S is.
   // The fit x is then the answer plus noise, and f = x - noise (the penalty) x.
@@ -119,13 +182,15 @@ struct Planner {
 }  // namespace
 
 std::vector<VertexPlan> vertex_plans(const Fit& fit, const Operator& a, const Penalty& penalty,
-                                     const SolveOptions& options, Runtime& runtime) {
+                                     const SolveOptions& options, double rival, Runtime& runtime) {
   const Planner planner{fit, a, penalty, options, runtime};
   std::vector<VertexPlan> plans;
   if (auto plan = planner.by_solves()) plans.push_back(*plan);
   if (penalty.power() == 1) return plans;
   if (auto plan = planner.by_polynomial()) plans.push_back(*plan);
   std::ranges::sort(plans, {}, &VertexPlan::cost);
+  if (!plans.empty()) rival = std::min(rival, kSlowerWhereFlat * plans[0].cost());
+  if (auto plan = planner.by_factor(rival)) plans.insert(plans.begin(), *plan);
   return plans;
 }
 

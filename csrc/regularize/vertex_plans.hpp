@@ -15,8 +15,9 @@ struct VertexPlan {
   std::function<Attempt(int max_iterations)> run;
 };
 
-// Those that apply, cheapest first. They borrow the arguments.
+// Those that apply, the most promising first. They borrow the arguments. `rival` is the cost of
+// another form.
 std::vector<VertexPlan> vertex_plans(const Fit& fit, const Operator& a, const Penalty& penalty,
-                                     const SolveOptions& options, Runtime& runtime);
+                                     const SolveOptions& options, double rival, Runtime& runtime);
 
 }  // namespace graphreg

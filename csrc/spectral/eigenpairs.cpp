@@ -17,7 +17,10 @@ std::optional<Eigenpairs> of_component(GraphSolver& solver, Index component, Ind
   const Operator a(solver.laplacian(component, runtime), normalized, runtime);
   count = std::min(count, a.n());
   std::optional<Spectrum> spectrum(a);
-  if (!spectrum->grow(count, options, runtime)) return std::nullopt;
+  if (!spectrum->grow(count, options, runtime) &&
+      (count == 2 || !spectrum.emplace(a).grow_by_solves(count, options, runtime, true))) {
+    return std::nullopt;
+  }
   if (count == 2 && spectrum->values[1] < kFaint && !spectrum->is_from_solves &&
       !spectrum.emplace(a).grow_by_solves(count, options, runtime)) {
     return std::nullopt;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/powers.hpp"
 #include "linalg/clusters.hpp"
 
 namespace graphreg {
@@ -34,7 +35,7 @@ double eigenvalue_bound(const CsrView& rows, const Vector& degrees, Runtime& run
 }  // namespace
 
 Operator::Operator(std::shared_ptr<const Laplacian> laplacian, bool normalized, Runtime& runtime)
-    : laplacian_(std::move(laplacian)) {
+    : laplacian_(std::move(laplacian)), is_normalized_(normalized) {
   const CsrView& rows = graph();
   const Vector degrees = row_sums(rows, runtime);
   const double bound = normalized ? 2 : eigenvalue_bound(rows, degrees, runtime);
@@ -99,6 +100,17 @@ Dense Operator::matrix() const {
       result(i, i) += weight;
       result(rows.columns[e], i) = -weight * root_masses_[i] / root_masses_[rows.columns[e]];
     }
+  }
+  return result;
+}
+
+Csr Operator::assembled_power(int m, Runtime& runtime) const {
+  const double scale = is_normalized_ ? 1 : row_scales_[0];
+  const Csr scaled =
+      reweighted(graph(), runtime, [&](Index, Offset e) { return graph().weights[e] * scale; });
+  Csr result = laplacian_power(scaled.view(), m, is_normalized_, runtime);
+  if (is_normalized_) {
+    for (double& entry : result.weights) entry = std::ldexp(entry, -m);
   }
   return result;
 }

@@ -46,6 +46,7 @@ class Operator {
   double solve_cost(Offset columns) const { return 70 * product_cost(columns); }
 
   Dense matrix() const;
+  Csr assembled_power(int m, Runtime& runtime) const;
   // A^m x.
   Dense power(int m, DenseIn x, Runtime& runtime) const;
   // series(A) x on the complement of `excluded`, which must span the eigenvectors below the
@@ -68,6 +69,7 @@ class Operator {
   Vector root_masses_, inverse_root_masses_, row_scales_, null_vector_;
   double log_unit_, mean_eigenvalue_, least_diagonal_;
   Index heaviest_row_;
+  bool is_normalized_;
 };
 
 // (A + diag(anchors))^-1, where an infinite anchor holds its row at 0. Without anchors, it is the

@@ -115,13 +115,14 @@ bool Spectrum::grow_by_filters(Index count, double cutoff, const SolveOptions& o
   return true;
 }
 
-bool Spectrum::grow_by_solves(Index count, const SolveOptions& options, Runtime& runtime) {
+bool Spectrum::grow_by_solves(Index count, const SolveOptions& options, Runtime& runtime,
+                              bool is_shifted) {
   is_from_solves = true;
   SolveOptions inner = options;
   inner.tol = std::max(options.tol / 10, 1e-12);
   while (size() < count) {
     // The pseudo-inverse would blow up the rounding along a known vector whose value is near 0.
-    const double shift = size() > 1 && values[1] < 1e-15 ? 1e-13 : 0;
+    const double shift = is_shifted ? 1e-10 : size() > 1 && values[1] < 1e-15 ? 1e-13 : 0;
     Inverse inverse(a_, Vector::Constant(shift > 0 ? a_.n() : 0, shift), inner, runtime);
     const auto apply = [&](DenseOut x) { inverse.solve(x, 1, runtime); };
     const RitzPairs found = largest_eigenpairs(

@@ -28,7 +28,9 @@ class Spectrum {
   // that worked. It finds all pairs where that is cheaper, unless the options ask for CG.
   bool grow(Index count, const SolveOptions& options, Runtime& runtime);
   // The same by solves alone, which gives even a vanishing second eigenvalue to its own precision.
-  bool grow_by_solves(Index count, const SolveOptions& options, Runtime& runtime);
+  // With `is_shifted` it gives that up, and copes with one too small to invert.
+  bool grow_by_solves(Index count, const SolveOptions& options, Runtime& runtime,
+                      bool is_shifted = false);
 
   Vector values;
   Dense vectors;

@@ -17,7 +17,14 @@ from graphreg._checks import check_pickle_format
 from graphreg._core import Graph as CoreGraph
 from graphreg._core import GraphSolver
 from graphreg._execution import Progress, execution, interruptibly
-from graphreg._smoothness import FIRST_POWER, Heat, Laplacian, Smoothness, own_matrix
+from graphreg._smoothness import (
+    FIRST_POWER,
+    Heat,
+    Laplacian,
+    Smoothness,
+    graph_of_laplacian,
+    own_matrix,
+)
 
 Symmetrize = Literal["mean", "max", "min"]
 Duplicates = Literal["sum", "mean", "max"]
@@ -245,6 +252,9 @@ class Graph:
         self._require_two_vertices()
         if not isinstance(smoothness, Laplacian | Heat):
             matrix = own_matrix(smoothness, self.n_vertices)
+            with execution() as run:
+                if (own := graph_of_laplacian(matrix, run)) is not None:
+                    return Graph._from_core(own).spectral_gap()
             with single_threaded_blas():
                 return interruptibly(lambda: _spectrum.gap_of_matrix(matrix))
         with np.errstate(over="ignore", under="ignore"):

@@ -29,7 +29,7 @@ class Laplacian:
     """S = L^power, where L = D - W is the graph Laplacian.
 
     Higher powers give smoother functions, and are far more accurate with few labels. The methods
-    never form the power.
+    do not need the power as a matrix.
 
     Parameters
     ----------
