@@ -83,8 +83,9 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
   require_memory(48.0 * fit.k() * fit.k(), message("A kernel among ", fit.k(), " labels"));
   SolveOptions precise = options_;
   precise.tol = options_.tol * (penalty.power() > 8 ? 1e-6 : 1e-4);
+  SolveOptions of_solves = options_;
   const auto get_remainder = [&]() -> Remainder& {
-    return remainders_.try_emplace(penalty, *a_, spectrum_, penalty, options_, runtime)
+    return remainders_.try_emplace(penalty, *a_, spectrum_, penalty, of_solves, runtime)
         .first->second;
   };
   bool rough = task == Task::kSolveRoughly;
@@ -115,6 +116,13 @@ Attempt KernelForm::until_accurate(Task task, const Fit& fit, const Penalty& pen
       if (rough && !made.report.converged && made.report.residual > options_.tol &&
           !remainders_.empty()) {
         rough = false;
+        made = run();
+      }
+      // Finer solves cost far less than eigenvectors.
+      if (!made.report.converged && spectrum_.size() == 1 && penalty.power() > 0 &&
+          made.report.error < 1e4 * options_.tol) {
+        of_solves.tol /= 100;
+        remainders_.clear();
         made = run();
       }
       if (made.report.converged) return made;
