@@ -129,10 +129,13 @@ def test_a_normalized_matrix_on_a_long_path():
 
 @pytest.mark.parametrize("solver", ["auto", "cg"])
 @pytest.mark.parametrize("faint", [1e-12, 1e-30])
-def test_the_rounding_of_a_normalized_matrix_does_not_outweigh_a_faint_tie(faint, solver):
+@pytest.mark.parametrize("factor", [1, 3])
+def test_the_rounding_of_a_normalized_matrix_does_not_outweigh_a_faint_tie(factor, faint, solver):
     graph = gallery.joined(cloud(30), cloud(20), np.random.default_rng(0), 2, faint)
     problem = graph, [0, 1, 2], [0, 1, 1], 0
-    found = regularize(*problem, sp.csgraph.laplacian(graph, normed=True), False, solver=solver)
+    found = regularize(
+        *problem, factor * sp.csgraph.laplacian(graph, normed=True), False, solver=solver
+    )
     assert_close_by_rows(found.values, precise.regularize(*problem, gr.Laplacian(1, True), False))
 
 

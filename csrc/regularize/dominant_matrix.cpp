@@ -71,6 +71,7 @@ Attempt DominantMatrix::solve(const Fit& fit, const Vector& anchors, const Solve
   const VertexForm form{apply,    precondition,           anchors, Vector::Ones(a_.n()), 0,
                         is_exact, a_.has_uneven_weights()};
   Attempt attempt = form.solve(fit, options.tol, kMostSteps, runtime);
+  if (form.is_uneven) attempt.withdraw_allowance(fit, options.tol);
   attempt.report.converged &= inverse.converged;
   attempt.report.used_cg = inverse.used_cg();
   attempt.report.iterations = inverse.most_iterations;

@@ -41,6 +41,14 @@ struct Attempt {
   // cannot, the second will do.
   static constexpr double kAim = 10, kAccepted = 100;
 
+  // The fast forms allow an error in proportion to the largest value. On uneven weights that may be
+  // an outlier's, and no excuse for the other rows.
+  void withdraw_allowance(const Fit& fit, double tol) {
+    if (report.error == 0) return;
+    report.error *= fit.allowance(values);
+    report.converged &= report.error <= kAccepted * tol;
+  }
+
   Dense values;
   Report report{.converged = false, .residual = INFINITY, .error = INFINITY};
 };

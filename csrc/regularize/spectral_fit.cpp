@@ -45,13 +45,8 @@ bool SpectralFit::offer(std::optional<Attempt> made) {
   return best_.report.converged;
 }
 
-// The fast forms allow an error in proportion to the largest value. On uneven weights that may be
-// an outlier's, and no excuse for the other rows.
 bool SpectralFit::offer_estimated(Attempt made) {
-  if (a_.has_uneven_weights() && made.report.error > 0) {
-    made.report.error *= fit_.allowance(made.values);
-    made.report.converged &= made.report.error <= Attempt::kAccepted * options_.tol;
-  }
+  if (a_.has_uneven_weights()) made.withdraw_allowance(fit_, options_.tol);
   return offer(std::move(made));
 }
 

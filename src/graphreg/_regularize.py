@@ -18,6 +18,7 @@ from graphreg._smoothness import (
     Laplacian,
     Smoothness,
     graph_of_laplacian,
+    is_normalized_laplacian,
     own_matrix,
 )
 from graphreg._solution import Solution
@@ -145,6 +146,9 @@ def _regularize(
             return _core.regularize(
                 _core.GraphSolver(own), *problem, FIRST_POWER._for_core(), *rest
             )
+        # Its rounding would hide faint ties. With `mean_zero`, the two have different constraints.
+        if not mean_zero and is_normalized_laplacian(s, solve.graph, solve.n_jobs):
+            return _core.regularize(solver, *problem, Laplacian(normalized=True)._for_core(), *rest)
         return _core.regularize_with_matrix(solver, *problem, s.indptr, s.indices, s.data, *rest)
 
 

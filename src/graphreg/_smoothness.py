@@ -115,6 +115,16 @@ def graph_of_laplacian(matrix: Any, run: _core.Execution) -> _core.Graph | None:
     return from_matrix(abs(matrix), None, run)
 
 
+def is_normalized_laplacian(matrix: Any, graph: Any, n_jobs: int | None) -> bool:
+    """Whether a checked S is this graph's, up to rounding."""
+    if np.abs(matrix.diagonal() - (graph.degrees > 0)).max() > 1e-14:
+        return False
+    exact = Laplacian(normalized=True).matrix(graph, n_jobs=n_jobs)
+    return np.array_equal(matrix.indices, exact.indices) and np.allclose(
+        matrix.data, exact.data, 1e-14, 0
+    )
+
+
 def own_matrix(smoothness: Any, n: int) -> scipy.sparse.csr_array:
     """Return a checked copy of the user's S. Only a factorisation shows that it is semidefinite."""
     if not scipy.sparse.issparse(smoothness):

@@ -47,10 +47,10 @@ class Solve:
         check_choice("solver", solver, ("auto", "cholesky", "cg"))
         self._solver = solver
         self.options = _core.SolveOptions(self.tol, min(self._max_iter, 2**30), solver)
-        self.graph, self._n_jobs, self._progress = as_graph(graph, n_jobs), n_jobs, progress
+        self.graph, self.n_jobs, self._progress = as_graph(graph, n_jobs), n_jobs, progress
 
     def execution(self) -> AbstractContextManager[_core.Execution]:
-        return execution(self._n_jobs, self._progress)
+        return execution(self.n_jobs, self._progress)
 
     def finish(
         self,
