@@ -286,11 +286,8 @@ class GraphEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _fill_remote(self, table: Table) -> None:
         """Overwrite the answers that the labels do not bear out."""
-        if self._selection is not None:
-            among = self._selection.remote.copy()
-            among[self._vertices] = False
-            if among.any():
-                table[among] = self._from_the_rest(table, among)
+        if self._selection is not None and (remote := self._selection.remote).any():
+            table[remote] = self._from_the_rest(table, remote)
         if self._index is not None and self._is_text:
             empty = points.empty_documents(self._index._points)
             if not np.isin(empty, self._vertices).any():

@@ -31,6 +31,7 @@ _MOST_LEAKAGE = 0.15
 # With a larger share of faintly tied vertices, the weights count as wild.
 _MOST_FAINT = 1 / 3
 _MOST_LOOSE_BESIDE_SIZES = 0.02
+_LEAST_WEIGHT_TO_MEND = 0.2
 
 
 class Selection:
@@ -122,7 +123,9 @@ class Selection:
     def _loose(self, graph: Graph, vertices: NDArray[np.intp]) -> NDArray[np.bool_]:
         """The classes' sizes, if known, say more of large loose pieces than their ties do."""
         loose = loose_pieces(graph, vertices, self._n_jobs)
-        return loose & (not self._has_sizes or loose.mean() < _MOST_LOOSE_BESIDE_SIZES)
+        if self._has_sizes and loose[Reach(graph, vertices).mask].mean() > _MOST_LOOSE_BESIDE_SIZES:
+            loose[:] = False
+        return loose
 
     def _find_remote(self, vertices: NDArray[np.intp], loose: Any = None) -> None:
         remote = Reach(self.best.graph, vertices).mask & ~self.reach.mask
@@ -131,7 +134,9 @@ class Selection:
         if self._fills_loose:
             remote |= self._loose(self.best.graph, vertices) if loose is None else loose
         remote[vertices] = False
-        self.remote = remote
+        # Means of near labels are sound everywhere.
+        on_graphs = self._weights[[c.power > 0 for c in self._kept]].sum(axis=0).max()
+        self.remote = remote & (on_graphs > _LEAST_WEIGHT_TO_MEND)
 
     def _is_outdone_by(
         self, rival: Trial, lead: float, vertices: NDArray[np.intp], codes: Codes

@@ -55,8 +55,8 @@ class Trials:
     def rival(self, graph: int) -> Candidate:
         """What may replace a whole blend of class scores that rests mostly on this graph.
 
-        Those scores have a mean of zero, which cuts a large cluster in two rather than
-        leave a class with a small one. The harmonic solution has no such leaning.
+        Those scores have a mean of zero, which cuts a large cluster in two rather than leave a
+        class with a small one. The harmonic solution has no such leaning.
         """
         return Candidate.harmonic(self._sparsest[graph])
 
