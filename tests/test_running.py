@@ -3,6 +3,7 @@
 import _thread
 import itertools
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -24,6 +25,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 each_method = pytest.mark.parametrize("name", ROUTES)
 each_solver = pytest.mark.parametrize("solver", ["auto", "cg"])
 
+# GCC 12's AddressSanitizer can leave its own allocator locked in a forked child.
+CAN_FORK = sys.platform != "win32" and "libasan" not in os.environ.get("LD_PRELOAD", "")
+
 MATRIX = gallery.expander(4000, np.random.default_rng(0))
 VALUES = np.random.default_rng(1).random((8, 2))
 
@@ -33,7 +37,7 @@ def solve(name, graph, solver, values=VALUES, **options):
     return ROUTES[name](graph, np.arange(8), values, solver=solver, **options).values
 
 
-def in_a_child(function, *arguments, start="spawn" if sys.platform == "win32" else "fork"):
+def in_a_child(function, *arguments, start="fork" if CAN_FORK else "spawn"):
     with multiprocessing.get_context(start).Pool(1) as pool:
         return pool.apply_async(function, arguments).get(300)
 
