@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -178,6 +179,10 @@ def run_out_and_recover():
                 break
             except MemoryError:
                 failures += 1
+            except SystemError as error:
+                # NumPy's reductions can fail to allocate without raising MemoryError.
+                if "numpy" not in traceback.extract_tb(error.__traceback__)[-1].filename:
+                    raise
         assert_array_equal(result, expected)
     return failures
 

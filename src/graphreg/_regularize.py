@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ from graphreg._smoothness import (
 )
 from graphreg._solution import Solution
 from graphreg._solving import MAX_ITER, MAX_ITER_OF_POWERS, Solve, Solver
+
+# Checking an own matrix of more entries would keep Ctrl-C waiting.
+_MOST_QUICK_ENTRIES = 2_000_000
 
 
 def tikhonov(
@@ -139,7 +143,12 @@ def _regularize(
         rest = mean_zero, solve.options, run
         if isinstance(smoothness, Laplacian | Heat):
             return _core.regularize(solver, *problem, smoothness._for_core(), *rest)
-        s = interruptibly(lambda: own_matrix(smoothness, solve.graph.n_vertices))
+        check = partial(own_matrix, smoothness, solve.graph.n_vertices)
+        s = (
+            interruptibly(check)
+            if getattr(smoothness, "size", 0) > _MOST_QUICK_ENTRIES
+            else check()
+        )
         # A Laplacian gets the multilevel solver, which a general matrix cannot use.
         own = graph_of_laplacian(s, run)
         if own is not None and np.array_equal(own.component_ids(), solve.graph.components):
