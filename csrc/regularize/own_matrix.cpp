@@ -97,10 +97,7 @@ Report regularize_own_matrix(const LabelledComponent& component, double gamma, c
     const auto factor = s.factorise(form.anchors, order, runtime);
     if (!factor) refuse_as_indefinite();
     form.precondition = [&](DenseIn r) { return s.solve(*factor, r, runtime); };
-    Attempt attempt = form.solve(fit, options.tol, 30, runtime);
-    attempt.report.used_cg = false;
-    attempt.report.iterations = 0;
-    return attempt;
+    return form.solve_with_factor(fit, options.tol, runtime);
   });
 }
 

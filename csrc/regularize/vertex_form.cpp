@@ -216,4 +216,12 @@ Attempt VertexForm::solve(const Fit& fit, double tol, int max_iterations, Runtim
   return whole;
 }
 
+Attempt VertexForm::solve_with_factor(const Fit& fit, double tol, Runtime& runtime) const {
+  constexpr int kMostSteps = 30;
+  Attempt attempt = solve(fit, tol, kMostSteps, runtime);
+  attempt.report.used_cg = false;
+  attempt.report.iterations = 0;
+  return attempt;
+}
+
 }  // namespace graphreg

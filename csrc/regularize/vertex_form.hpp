@@ -20,6 +20,8 @@ struct VertexForm {
   // Preconditioned conjugate gradients. On an ill-conditioned system a small residual proves
   // little, so one more column has a known solution, and its error stands for the others'.
   Attempt solve(const Fit& fit, double tol, int max_iterations, Runtime& runtime) const;
+  // The same where `precondition` is a Cholesky factor, whose few steps count as a direct solve.
+  Attempt solve_with_factor(const Fit& fit, double tol, Runtime& runtime) const;
 
   Map apply;              // S x
   Map precondition;       // about (S + E)^-1 r; zero on held rows if r is

@@ -10,7 +10,6 @@ namespace {
 constexpr int kHighestSolvedPower = 6;
 // In nanoseconds. These keep an assembled power and its factor to about a gigabyte.
 constexpr double kLongestSetUp = 1.5e9, kLongestFactor = 2e10;
-constexpr int kStepsWithFactor = 30;
 // On the graphs that are cheap to factorise, the other plans take this many times their estimates.
 constexpr double kSlowerWhereFlat = 5;
 
@@ -131,10 +130,7 @@ struct Planner {
           0,
           false,
           a.has_uneven_weights()};
-      Attempt attempt = form.solve(fit, options.tol, kStepsWithFactor, runtime);
-      attempt.report.used_cg = false;
-      attempt.report.iterations = 0;
-      return attempt;
+      return form.solve_with_factor(fit, options.tol, runtime);
     };
     return VertexPlan{cost, 1, run};
   }
