@@ -174,12 +174,12 @@ def read_frame(
     names = np.array(distinct)
     if names.dtype.kind not in "iuf":
         names = distinct.to_numpy(dtype=object, copy=True)
-    if not are_strings and names.dtype.kind == "O":
-        _refuse_numbers_beside_their_text(names)
     if are_strings:
         # Three times as fast as pandas, whose sort keeps Ctrl-C waiting.
         order = np.array(sorted(range(len(names)), key=names.tolist().__getitem__), np.intp)
         codes, names = np.argsort(order)[codes], names[order]
+    elif names.dtype.kind == "O":
+        _refuse_numbers_beside_their_text(names)
     return codes.reshape(2, -1).T, None if weight is None else frame[weight], names
 
 

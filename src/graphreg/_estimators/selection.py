@@ -128,15 +128,18 @@ class Selection:
         return loose
 
     def _find_remote(self, vertices: NDArray[np.intp], loose: Any = None) -> None:
+        # Means of near labels are sound everywhere.
+        on_graphs = self._weights[[c.power > 0 for c in self._kept]].sum(axis=0).max()
+        if on_graphs <= _LEAST_WEIGHT_TO_MEND:
+            self.remote = np.zeros_like(self.reach.mask)
+            return
         remote = Reach(self.best.graph, vertices).mask & ~self.reach.mask
         inside = self.reach.positions(vertices)
         remote[self.reach.mask] = self._trials.unseen(self._best_rank, inside, self.scores.shape[1])
         if self._fills_loose:
             remote |= self._loose(self.best.graph, vertices) if loose is None else loose
         remote[vertices] = False
-        # Means of near labels are sound everywhere.
-        on_graphs = self._weights[[c.power > 0 for c in self._kept]].sum(axis=0).max()
-        self.remote = remote & (on_graphs > _LEAST_WEIGHT_TO_MEND)
+        self.remote = remote
 
     def _is_outdone_by(
         self, rival: Trial, lead: float, vertices: NDArray[np.intp], codes: Codes
